@@ -1,0 +1,112 @@
+//! `pipeline`: the declared tasks and `help`, nothing else.
+
+use std::{ffi::OsString, path::Path};
+
+use nix::unistd::Pid;
+
+use super::invocation::{self, Request};
+use crate::{
+    error::{Error, Outcome, Result},
+    plan::{self, Plan},
+    project::{Location, Project},
+    report::{self, Reporter, help},
+    run::{self, preview::preview},
+    watchdog::attest,
+};
+
+/// Whether a request ran a task, and so has a verdict to give.
+enum Served {
+    Answered,
+    Ran,
+}
+
+pub fn main(args: Vec<OsString>) -> u8 {
+    let (format, request) = invocation::parse(args);
+    let mut reporter = Reporter::new(format);
+    match request.and_then(|request| serve(request, &mut reporter)) {
+        Ok(Served::Answered) => 0,
+        result => reporter.finish(&result.map(drop)),
+    }
+}
+
+fn serve(request: Request, reporter: &mut Reporter) -> Result<Served> {
+    match request {
+        Request::Version => report::print(concat!("pipeline ", env!("CARGO_PKG_VERSION"), "\n"))?,
+        Request::Help(task) => show_help(load(reporter)?, task.as_deref(), reporter)?,
+        Request::Attest(task) => {
+            reporter.about(&task);
+            attest(&task, Pid::this())?;
+            if reporter.is_json() {
+                report::print_json(&reporter.summary(&Ok(())))?;
+            }
+        }
+        Request::Call { task, words, dry_run } => {
+            reporter.about(&task);
+            return call(load(reporter)?, &task, &words, dry_run, reporter);
+        }
+    }
+    Ok(Served::Answered)
+}
+
+/// The project lives as long as the process: freeing a large manifest would only delay the exit.
+fn load(reporter: &mut Reporter) -> Result<&'static Project> {
+    let project = Box::leak(Box::new(Location::here()?.load()?));
+    project.notes.iter().for_each(|note| reporter.note(note));
+    Ok(project)
+}
+
+fn with_list(error: Error, project: &Project, task: &str) -> Error {
+    if project.manifest.tasks.contains_key(task) { error } else { error.with_detail(help::list(&project.manifest)) }
+}
+
+fn show_help(project: &Project, name: Option<&str>, reporter: &Reporter) -> Result<()> {
+    let manifest = &project.manifest;
+    let Some(name) = name.filter(|name| *name != "help") else {
+        return if reporter.is_json() {
+            report::print_json(&help::json(manifest, manifest.callable()))
+        } else {
+            report::print(&help::overview(manifest))
+        };
+    };
+    let task = &manifest.tasks[plan::callable(manifest, name).map_err(|error| with_list(error, project, name))?];
+    if reporter.is_json() {
+        report::print_json(&help::json(manifest, [(name, task)].into_iter()))
+    } else {
+        report::print(&help::detail(manifest, name, task))
+    }
+}
+
+fn call(project: &Project, task: &str, words: &[String], dry_run: bool, reporter: &mut Reporter) -> Result<Served> {
+    let plan = Plan::new(project.scope(), task, words).map_err(|error| {
+        if !dry_run {
+            run::record_refusal(project, task, words, &error);
+        }
+        with_list(error, project, task)
+    })?;
+    if !dry_run {
+        return run::run(project, &plan, reporter).map(|()| Served::Ran);
+    }
+    let shown = preview(project, &plan);
+    if reporter.is_json() {
+        let mut summary = reporter.summary(&Ok(()));
+        shown.json.as_object().into_iter().flatten().for_each(|(key, value)| summary[key] = value.clone());
+        report::print_json(&summary)?;
+    } else {
+        report::print(&shown.text)?;
+    }
+    Ok(Served::Answered)
+}
+
+fn attest(task: &str, process: Pid) -> Result<()> {
+    // The folder comes first: a variable could point at a project made up for the purpose.
+    let named = || Location::find(Path::new(&std::env::var_os("PIPELINE_ROOT")?));
+    let location = Location::here().ok().or_else(named);
+    if location.as_ref().is_some_and(|found| attest::is_inside(&found.state().path(attest::FILE), process, Some(task)))
+    {
+        return Ok(());
+    }
+    let project = location.and_then(|found| found.load().ok());
+    let declared = project.as_ref().and_then(|project| project.manifest.callable().find(|(name, _)| *name == task));
+    let next = format!("pipeline {}", declared.map_or("help".into(), |(name, task)| task.usage(name)));
+    Err(Error::new(Outcome::Refused, format!("this process was not started by a running `pipeline {task}`"), next))
+}

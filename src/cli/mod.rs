@@ -1,0 +1,5 @@
+//! Arguments in, exit code out.
+
+pub mod agent;
+mod invocation;
+pub mod owner;

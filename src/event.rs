@@ -1,0 +1,99 @@
+//! What happens in a run. The report shows these, and the journal keeps them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Outcome;
+
+/// A task with its arguments.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CallId {
+    pub task: String,
+    /// As one would type it after `pipeline`.
+    pub call: String,
+    /// The same for equal arguments, however they were spelt.
+    pub key: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StepId {
+    pub task: String,
+    /// From 1.
+    pub step: usize,
+    pub run: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StepResult {
+    #[serde(flatten)]
+    pub id: StepId,
+    pub outcome: Outcome,
+    pub exit_code: u8,
+    pub attempts: u32,
+    pub duration_ms: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    RunStarted(CallId),
+    /// The task's own work begins: from here, it has not succeeded until it ends well.
+    TaskStarted(CallId),
+    StepStarted(StepId),
+    /// The step was completed by an earlier run of the same call.
+    StepSkipped(StepId),
+    Retrying {
+        #[serde(flatten)]
+        id: StepId,
+        worker: Option<u32>,
+        /// The attempt that failed.
+        attempt: u32,
+        attempts: u32,
+        reason: String,
+        delay_ms: u64,
+    },
+    StepEnded {
+        #[serde(flatten)]
+        result: StepResult,
+        done: bool,
+    },
+    UndoStarted(StepId),
+    UndoEnded(StepResult),
+    TaskEnded {
+        #[serde(flatten)]
+        id: CallId,
+        outcome: Outcome,
+    },
+    RunEnded {
+        outcome: Outcome,
+        exit_code: u8,
+        duration_ms: u64,
+        message: Option<String>,
+    },
+    /// The owner cleared a task's checkpoints.
+    Reset {
+        task: String,
+    },
+    /// A half-written last line was dropped from the journal.
+    Repaired {
+        bytes: u64,
+    },
+}
+
+pub fn millis(span: std::time::Duration) -> u64 {
+    span.as_millis().try_into().unwrap_or(u64::MAX)
+}
+
+impl Event {
+    /// The fields that could hold a secret.
+    pub fn free_texts(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::RunStarted(id) | Self::TaskStarted(id) | Self::TaskEnded { id, .. } => vec![&mut id.call],
+            Self::StepStarted(id) | Self::StepSkipped(id) | Self::UndoStarted(id) | Self::Retrying { id, .. } => {
+                vec![&mut id.run]
+            }
+            Self::StepEnded { result, .. } | Self::UndoEnded(result) => vec![&mut result.id.run],
+            Self::RunEnded { message, .. } => message.iter_mut().collect(),
+            Self::Reset { .. } | Self::Repaired { .. } => Vec::new(),
+        }
+    }
+}

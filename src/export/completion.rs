@@ -1,0 +1,66 @@
+//! What may come next on a `pipeline` command line. The three shells' scripts only display this.
+
+use crate::{
+    manifest::{Arg, Kind, Manifest, Shape, Task},
+    text::one_line,
+};
+
+/// Tells the script to offer file names too.
+const FILES: &str = ":files";
+
+/// One candidate a line: the word, a tab, and what it means.
+pub fn candidates(manifest: &Manifest, words: &[String]) -> String {
+    let words: Vec<_> =
+        words.iter().map(String::as_str).filter(|word| !["--dry-run", "--json", "--quiet"].contains(word)).collect();
+    let tasks =
+        || manifest.callable().map(|(name, task)| (name.to_owned(), task.description.clone().unwrap_or_default()));
+    let offered: Vec<_> = match words.as_slice() {
+        [] => tasks().chain([("help".into(), "List the tasks".into())]).chain(runner_flags()).collect(),
+        ["help" | "--attest"] => tasks().collect(),
+        [name, rest @ ..] => manifest
+            .callable()
+            .find(|(known, _)| known == name)
+            .map(|(_, task)| arguments(task, rest))
+            .unwrap_or_default(),
+    };
+    let typable = offered.into_iter().filter(|(word, _)| !word.contains(char::is_control));
+    typable.map(|(word, meaning)| [word, one_line(&meaning)].join("\t") + "\n").collect()
+}
+
+fn runner_flags() -> impl Iterator<Item = (String, String)> {
+    let flags = [
+        ("--dry-run", "Show the plan and run nothing"),
+        ("--json", "Print the result as JSON"),
+        ("--quiet", "Print only the steps' output and errors"),
+        ("--help", "Show help"),
+    ];
+    flags.into_iter().map(|(flag, meaning)| (flag.into(), meaning.into()))
+}
+
+fn arguments(task: &Task, typed: &[&str]) -> Vec<(String, String)> {
+    let meaning = |arg: &Arg| arg.description.clone().unwrap_or_default();
+    let values = |arg: &Arg| {
+        let files = (arg.kind() == Kind::Path).then(|| FILES.to_owned());
+        arg.choices.iter().flatten().cloned().chain(files).map(|word| (word, meaning(arg))).collect::<Vec<_>>()
+    };
+    let mut positional =
+        task.args.values().filter(|arg| matches!(arg.shape(), Shape::Positional | Shape::Many)).peekable();
+    let mut typed = typed.iter();
+    while let Some(word) = typed.next() {
+        let option = task.args.iter().find(|(name, arg)| arg.shape() == Shape::Option && Arg::long_flag(name) == *word);
+        if let Some((_, arg)) = option {
+            if typed.next().is_none() {
+                return values(arg);
+            }
+        } else if !word.starts_with('-') {
+            positional.next_if(|arg| !arg.many);
+        }
+    }
+    let mut offered = positional.next().map(values).unwrap_or_default();
+    for (name, arg) in &task.args {
+        offered.extend(arg.flags.iter().map(|flag| (flag.name.clone(), String::new())));
+        offered
+            .extend(matches!(arg.shape(), Shape::Option | Shape::Switch).then(|| (Arg::long_flag(name), meaning(arg))));
+    }
+    offered.into_iter().chain(runner_flags()).collect()
+}

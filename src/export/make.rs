@@ -1,0 +1,89 @@
+//! Make targets that only call `pipeline`. Pre-steps are not prerequisites here, so no flag of make can skip one.
+
+use std::{collections::HashSet, fmt::Write};
+
+use crate::{
+    manifest::{Arg, Manifest, Shape, Task},
+    text,
+};
+
+pub const FILE_NAME: &str = "tasks.mk";
+
+/// Make runs a target that is named like one of its own files before anything else.
+const MAKEFILES: [&str; 4] = ["Makefile", "makefile", "GNUmakefile", FILE_NAME];
+
+const HEADER: &str = "\
+# Written by `pipelinectl export make` from tasks.yaml. Edit that file, not this one.
+# Arguments are variables of the same name: make TASK name=VALUE
+PIPELINE ?= pipeline
+
+.PHONY: help
+help: | $(PIPELINE_BUILD)
+\t@$(PIPELINE) help
+";
+
+pub fn render(manifest: &Manifest) -> String {
+    let mut out = String::from(HEADER);
+    let mut taken: HashSet<String> =
+        manifest.callable().map(|(name, _)| name).chain(MAKEFILES).map(Into::into).collect();
+    let mut variables = std::collections::BTreeSet::new();
+    for (name, task) in manifest.callable().filter(|(name, _)| !MAKEFILES.contains(name)) {
+        variables.extend(task.args.keys().map(String::as_str));
+        target(&mut out, name, name, task, None);
+        let first = task.args.iter().find(|(_, arg)| matches!(arg.shape(), Shape::Positional | Shape::Many));
+        let Some((chosen, arg)) = first else { continue };
+        let is_literal =
+            |choice: &&String| !choice.is_empty() && choice.chars().all(|c| c.is_alphanumeric() || "_.:-".contains(c));
+        for choice in arg.choices.iter().flatten().filter(is_literal) {
+            let label = format!("{name}-{choice}");
+            if taken.insert(label.clone()) {
+                target(&mut out, &label, name, task, Some((chosen, choice)));
+            }
+        }
+    }
+    if !variables.is_empty() {
+        // Make expands a variable when it exports it, which would run a `$(shell ...)` inside the value.
+        let _ = writeln!(out, "\nunexport {}", variables.into_iter().collect::<Vec<_>>().join(" "));
+    }
+    out
+}
+
+fn target(out: &mut String, label: &str, name: &str, task: &Task, fixed: Option<(&String, &String)>) {
+    let label = label.replace(':', "\\:");
+    let _ = writeln!(out, "\n.PHONY: {label}");
+    let (mut setup, mut options, mut positional) = (String::new(), String::new(), String::new());
+    let is_positional = |arg: &Arg| matches!(arg.shape(), Shape::Positional | Shape::Many);
+    for (index, (key, arg)) in task.args.iter().enumerate() {
+        if let Some((_, choice)) = fixed.filter(|(chosen, _)| *chosen == key) {
+            let _ = write!(positional, " {choice}");
+            continue;
+        }
+        let variable = format!("PIPELINE_ARG_{key}");
+        let _ = writeln!(out, "{label}: override export {variable} := $(value {key})");
+        let flag = Arg::long_flag(key);
+        let _ = match arg.shape() {
+            Shape::Switch => write!(options, " $${{{variable}:+{flag}}}"),
+            Shape::Option => write!(options, " $${{{variable}:+\"{flag}=$${variable}\"}}"),
+            Shape::Many => write!(setup, "set -f; ").and(write!(positional, " $${variable}")),
+            // An argument that is left out must still hold its place for the next.
+            Shape::Positional if task.args.values().skip(index + 1).any(is_positional) => {
+                if let Some(default) = &arg.default {
+                    let _ = write!(setup, "[ -n \"$${variable}\" ] || {variable}={}; ", recipe_word(default));
+                }
+                write!(positional, " \"$${variable}\"")
+            }
+            Shape::Positional => write!(positional, " $${{{variable}:+\"$${variable}\"}}"),
+        };
+    }
+    let dashes = if positional.is_empty() { "" } else { " --" };
+    let _ = writeln!(out, "{label}: | $(PIPELINE_BUILD)\n\t@{setup}$(PIPELINE) {name}{options}{dashes}{positional}");
+}
+
+/// A recipe is one line, and make reads `$` before the shell does.
+fn recipe_word(value: &str) -> String {
+    if value.contains(char::is_control) {
+        let octal = value.bytes().fold(String::new(), |text, byte| format!("{text}\\{byte:03o}"));
+        return format!("\"$$(printf '{octal}')\"");
+    }
+    text::quote(value).replace('$', "$$")
+}

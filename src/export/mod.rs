@@ -1,0 +1,4 @@
+//! Files and lists that are derived from the manifest.
+
+pub mod completion;
+pub mod make;

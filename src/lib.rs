@@ -1,0 +1,31 @@
+//! A task runner for projects where AI agents hold a shell.
+//!
+//! The product's interface is its command line, its file and its JSON. This library is only the two entry points.
+
+mod cli;
+mod error;
+mod event;
+mod export;
+mod manifest;
+mod paths;
+mod plan;
+mod project;
+mod report;
+mod run;
+mod state;
+mod text;
+mod watchdog;
+
+use std::{env, process::ExitCode};
+
+/// The agent's program: the declared tasks and `help`.
+#[must_use]
+pub fn pipeline() -> ExitCode {
+    cli::agent::main(env::args_os().skip(1).collect()).into()
+}
+
+/// The owner's program, and the one that hooks call.
+#[must_use]
+pub fn pipelinectl() -> ExitCode {
+    cli::owner::main(env::args_os().skip(1).collect()).into()
+}

@@ -1,0 +1,112 @@
+//! `tasks.yaml` as a validated [`Manifest`]. Nothing outside this module knows YAML.
+//!
+//! Doc comments on keys are written for users: they become the descriptions in the JSON Schema.
+
+mod arg;
+mod bind;
+mod call;
+mod diagnostic;
+mod graph;
+mod misread;
+mod task;
+mod validate;
+mod value;
+mod yaml;
+
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+pub use self::{
+    arg::{Arg, Kind, RUNNER_FLAGS, Shape},
+    bind::{Input, Value, bind},
+    call::{CallSpec, Word},
+    task::{Effect, Requirement, Step, Task},
+    value::{Bytes, Limit, Span},
+    yaml::read,
+};
+use crate::error::Result;
+
+pub const FILE_NAME: &str = "tasks.yaml";
+
+pub const RUNNER_VARIABLES: [&str; 8] = [
+    "PIPELINE_BIN",
+    "PIPELINE_ROOT",
+    "PIPELINE_RUN_ID",
+    "PIPELINE_ATTEMPT",
+    "PIPELINE_WORKER",
+    "PIPELINE_WORKERS",
+    "PIPELINE_IDEMPOTENCY_KEY",
+    "WATCHDOG_PID",
+];
+
+pub type Env = IndexMap<String, String>;
+
+/// The whitelist of a project: all that `pipeline` may run.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Manifest {
+    /// The version of this format: 1.
+    version: Option<u32>,
+    /// The first line of `pipeline help`.
+    pub description: Option<String>,
+    /// Variables for every step. Values are literal.
+    pub env: Env,
+    /// More of the caller's variables to hand on, as names or globs.
+    pub pass_env: Vec<String>,
+    /// Files of `NAME=value` lines. Their values are masked in logs.
+    pub env_files: Vec<String>,
+    /// Folders to put in front of `PATH`.
+    pub path: Vec<String>,
+    /// The program and arguments that run a step's text, instead of `bash -euo pipefail -c`.
+    pub shell: Option<Vec<String>>,
+    /// The timeout of tasks that set none; 1h if unset.
+    pub timeout: Option<Limit>,
+    /// The time between TERM and KILL; 2s if unset.
+    pub grace: Option<Span>,
+    /// The time that undo and `finally` have in total after an interrupt; 1m if unset.
+    pub cleanup: Option<Span>,
+    /// How much output is kept.
+    pub logs: Logs,
+    /// The tasks by name, in the order that `help` shows them.
+    pub tasks: IndexMap<String, Task>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Logs {
+    /// The size of one run's log, beyond which its middle is dropped.
+    pub max_size: Bytes,
+    /// How many runs keep their log.
+    pub keep: usize,
+}
+
+impl Default for Logs {
+    fn default() -> Self {
+        Self { max_size: Bytes(8 << 20), keep: 200 }
+    }
+}
+
+impl Manifest {
+    pub fn parse(text: &str) -> Result<Self> {
+        let mut manifest = yaml::parse(text).map_err(|problem| problem.into_error(FILE_NAME, text))?;
+        validate::manifest(&mut manifest)
+            .and_then(|()| graph::check(&manifest))
+            .map_err(|problem| problem.into_error(FILE_NAME, text))?;
+        Ok(manifest)
+    }
+
+    pub fn timeout_of(&self, task: &Task) -> Option<Duration> {
+        task.timeout.or(self.timeout).map_or(Some(Duration::from_hours(1)), |limit| limit.0)
+    }
+
+    pub fn cleanup_budget(&self) -> Duration {
+        self.cleanup.map_or(Duration::from_mins(1), |budget| budget.0)
+    }
+
+    /// The tasks that an agent may name.
+    pub fn callable(&self) -> impl Iterator<Item = (&str, &Task)> {
+        self.tasks.iter().filter(|(_, task)| !task.internal).map(|(name, task)| (name.as_str(), task))
+    }
+}

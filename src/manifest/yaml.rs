@@ -1,0 +1,143 @@
+//! Reading the file within its limits, and putting the parser's complaints into the format's own words.
+
+use std::{fmt, fs::File, io::Read, path::Path};
+
+use serde::{
+    Deserialize,
+    de::{self, DeserializeSeed, IntoDeserializer, MapAccess, value::MapAccessDeserializer},
+};
+use serde_saphyr::Error as YamlError;
+
+use super::{
+    Manifest,
+    diagnostic::{Place, Problem},
+    misread,
+};
+use crate::{
+    error::{Error, Outcome, Result},
+    text::{self, did_you_mean, nearest},
+};
+
+const MOST_BYTES: usize = 16 << 20;
+const MOST_NODES: usize = 2_000_000;
+const MOST_DEPTH: usize = 64;
+
+pub fn read(path: &Path) -> Result<String> {
+    let refuse = |why: String, next| Error::new(Outcome::Config, format!("{} {why}", path.display()), next);
+    let unreadable = |cause| refuse(format!("can't be read: {cause}"), "make it a readable file");
+    let size = path.metadata().map_err(unreadable)?;
+    if !size.is_file() {
+        return Err(refuse("is not a file".into(), "make it a readable file"));
+    }
+    if size.len() > MOST_BYTES as u64 {
+        return Err(refuse("is larger than the limit of 16 MiB".into(), "move long scripts into files of their own"));
+    }
+    let mut bytes = Vec::new();
+    File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)).map_err(unreadable)?;
+    text::decode(&bytes).map(Into::into).ok_or_else(|| refuse("is not UTF-8 text".into(), "save it as UTF-8"))
+}
+
+pub(super) fn parse(text: &str) -> Result<Manifest, Problem> {
+    let options = serde_saphyr::options! {
+        strict_booleans: true,
+        null_as_string: true,
+        with_snippet: false,
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MOST_NODES },
+        budget: serde_saphyr::budget! {
+            max_nodes: MOST_NODES,
+            max_events: 2 * MOST_NODES,
+            max_aliases: MOST_NODES,
+            max_anchors: MOST_NODES,
+            max_merge_keys: MOST_NODES,
+            max_depth: MOST_DEPTH,
+            max_total_scalar_bytes: 4 * MOST_BYTES,
+            enforce_alias_anchor_ratio: false,
+        },
+    };
+    misread::silent(text)?;
+    match serde_saphyr::from_str_with_options(text, options) {
+        Ok(Document(manifest)) => Ok(manifest),
+        Err(error) => Err(explain(&error, text)),
+    }
+}
+
+fn explain(error: &YamlError, text: &str) -> Problem {
+    let cause = error.original_error();
+    let at = cause.location().or(error.location());
+    let number = |n| usize::try_from(n).unwrap_or(1);
+    let (line, column) = at.map_or((1, 1), |at| (number(at.line()), number(at.column())));
+    let unknown = |what: &str, name: &str, known: &[&str]| {
+        let message = format!("unknown {what} `{name}`{}", did_you_mean(name, known.iter().copied()));
+        match nearest(name, known.iter().copied()) {
+            Some(_) => message,
+            None => format!("{message}; expected one of: {}", known.join(", ")),
+        }
+    };
+    let message = match cause {
+        YamlError::SerdeUnknownField { field, expected, .. } => unknown("key", field, expected),
+        YamlError::SerdeUnknownVariant { variant, expected, .. } => unknown("value", variant, expected),
+        YamlError::DuplicateMappingKey { key, .. } => format!("duplicate key `{}`", key.as_deref().unwrap_or("?")),
+        YamlError::SerdeMissingField { field, .. } => format!("the key `{field}` is missing"),
+        YamlError::InvalidBooleanStrict { .. } => "expected `true` or `false`".into(),
+        YamlError::InvalidScalar { ty: "u32" | "usize" | "u64", .. } => "expected a whole number".into(),
+        YamlError::MultipleDocuments { .. } => "a second YAML document starts here; remove the `---`".into(),
+        YamlError::Budget { .. } | YamlError::AliasReplayLimitExceeded { .. } => format!(
+            "the file is beyond its limits: {MOST_DEPTH} levels of nesting, and {MOST_NODES} values with aliases expanded"
+        ),
+        YamlError::Unexpected { expected, .. } => match *expected {
+            wanted if wanted.contains("sequence") => "expected a list, like `[a, b]`".into(),
+            wanted if wanted.contains("mapping") => "expected a map of `key: value`".into(),
+            _ => "expected one value, not a list or a map".into(),
+        },
+        YamlError::Message { msg, .. } | YamlError::ExternalMessage { msg, .. } => msg.clone(),
+        other => other.to_string(),
+    };
+    let is_about_a_key = matches!(
+        cause,
+        YamlError::DuplicateMappingKey { .. } | YamlError::Budget { .. } | YamlError::SerdeUnknownVariant { .. }
+    ) || matches!(cause, YamlError::SerdeUnknownField { field, expected, .. }
+        if !field.contains(' ') && (expected.contains(&"tasks") || expected.contains(&"steps")));
+    let quoting = if is_about_a_key { None } else { misread::loud(text, line) };
+    quoting.unwrap_or(Problem { message, place: Place::At { line, column }, fix: None })
+}
+
+/// The manifest, less the top-level `x-*` keys that hold anchors.
+struct Document(Manifest);
+
+impl<'de> Deserialize<'de> for Document {
+    fn deserialize<D: de::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        struct Top;
+        impl<'de> de::Visitor<'de> for Top {
+            type Value = Document;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a map with `tasks`")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Document, A::Error> {
+                Manifest::deserialize(MapAccessDeserializer::new(WithoutExtensions(map))).map(Document)
+            }
+        }
+        input.deserialize_map(Top)
+    }
+}
+
+struct WithoutExtensions<A>(A);
+
+impl<'de, A: MapAccess<'de>> MapAccess<'de> for WithoutExtensions<A> {
+    type Error = A::Error;
+
+    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, A::Error> {
+        while let Some(key) = self.0.next_key::<String>()? {
+            if !key.starts_with("x-") {
+                return seed.deserialize(key.into_deserializer()).map(Some);
+            }
+            self.0.next_value::<de::IgnoredAny>()?;
+        }
+        Ok(None)
+    }
+
+    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, A::Error> {
+        self.0.next_value_seed(seed)
+    }
+}

@@ -1,0 +1,129 @@
+//! From a call to everything that it would run. Every argument is validated here, before anything starts.
+
+mod call;
+mod walk;
+
+use std::{collections::BTreeMap, collections::HashMap, path::Path, time::Duration};
+
+pub use self::{
+    call::Call,
+    walk::{Role, Visit, Walk},
+};
+use crate::{
+    error::{Error, Outcome, Result},
+    manifest::{CallSpec, Input, Manifest},
+    text::{nearest, shorten},
+};
+
+const MOST_CALLS: usize = 1_000_000;
+
+pub struct Plan<'a> {
+    /// Each distinct call once; the first is the one that was asked for.
+    pub nodes: Vec<Node<'a>>,
+}
+
+pub struct Node<'a> {
+    pub call: Call<'a>,
+    pub pre: Vec<usize>,
+    pub post: Vec<usize>,
+    pub finally: Vec<usize>,
+    /// For each requirement, the call that it names, if it names arguments.
+    pub required: Vec<Option<Call<'a>>>,
+}
+
+/// What a plan is made against.
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    pub manifest: &'a Manifest,
+    pub root: &'a Path,
+    pub cwd: &'a Path,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(scope: Scope<'a>, task: &str, words: &[String]) -> Result<Self> {
+        let inputs = words.iter().cloned().map(Input::Typed).collect();
+        let first = Call::new(scope, callable(scope.manifest, task)?, inputs, scope.cwd)?;
+        let mut known = HashMap::from([(first.id.key.clone(), 0)]);
+        let mut waiting = std::collections::VecDeque::from([first]);
+        let mut nodes = Vec::new();
+        while let Some(call) = waiting.pop_front() {
+            let mut link = |specs: &[CallSpec]| {
+                let number = |spec| {
+                    let callee = call.callee(scope, spec)?;
+                    let fresh = known.len();
+                    let number = *known.entry(callee.id.key.clone()).or_insert(fresh);
+                    waiting.extend((number == fresh).then_some(callee));
+                    if fresh < MOST_CALLS / 10 { Ok(number) } else { Err(too_large(task)) }
+                };
+                specs.iter().map(number).collect::<Result<Vec<_>>>()
+            };
+            let (pre, post, finally) = (link(&call.task.pre)?, link(&call.task.post)?, link(&call.task.finally)?);
+            let named =
+                call.task.requires.iter().map(|entry| entry.succeeded.as_ref().filter(|spec| !spec.words.is_empty()));
+            let required =
+                named.map(|spec| spec.map(|spec| call.callee(scope, spec)).transpose()).collect::<Result<_>>()?;
+            nodes.push(Node { call, pre, post, finally, required });
+        }
+        let plan = Self { nodes };
+        if plan.in_order().nth(MOST_CALLS).is_some() { Err(too_large(task)) } else { Ok(plan) }
+    }
+
+    pub fn call(&self) -> &Call<'a> {
+        &self.nodes[0].call
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &Call<'a>> {
+        self.nodes.iter().map(|node| &node.call)
+    }
+
+    /// The calls in the order that their own steps run when nothing fails.
+    pub fn in_order(&self) -> impl Iterator<Item = (&Node<'a>, Role)> {
+        Walk::new(self).filter_map(|visit| match visit {
+            Visit::Work { node, role, .. } => Some((&self.nodes[node], role)),
+            _ => None,
+        })
+    }
+
+    /// The declared locks, each with the longest wait that a task asks for.
+    pub fn locks(&self) -> BTreeMap<String, Duration> {
+        let mut locks = BTreeMap::<String, Duration>::new();
+        for lock in self.calls().filter_map(|call| call.task.lock.as_ref()) {
+            let wait = locks.entry(lock.name.clone()).or_default();
+            *wait = lock.wait.map_or(*wait, |asked| asked.0.max(*wait));
+        }
+        locks
+    }
+}
+
+/// The position of a task that may be called from outside.
+pub fn callable(manifest: &Manifest, name: &str) -> Result<usize> {
+    match manifest.tasks.get_full(name) {
+        Some((index, _, task)) if !task.internal => Ok(index),
+        Some(_) => {
+            let calls_it = |specs: &[CallSpec]| specs.iter().any(|spec| spec.task == name);
+            let caller = manifest.callable().find(|(_, task)| task.calls().iter().any(|(_, specs)| calls_it(specs)));
+            let next = caller.map_or("help".into(), |(name, task)| task.usage(name));
+            let message = format!("`{name}` is internal: only other tasks can call it");
+            Err(Error::new(Outcome::Usage, message, format!("pipeline {next}")))
+        }
+        None => {
+            let near = nearest(name, manifest.callable().map(|(name, _)| name));
+            let guess = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
+            let next = match near {
+                Some(near) => format!("pipeline {}", manifest.tasks[near].usage(near)),
+                None => "use a task from `pipeline help`; if none fits, ask the owner to add one".into(),
+            };
+            Err(Error::new(Outcome::Usage, format!("`{}` is not a declared task{guess}", shorten(name, 80)), next))
+        }
+    }
+}
+
+fn too_large(task: &str) -> Error {
+    let message =
+        format!("`{task}` is beyond the limits of a plan: {MOST_CALLS} calls, {} of them distinct", MOST_CALLS / 10);
+    Error::new(
+        Outcome::Config,
+        message,
+        "move calls that are shared from `post` and `finally` to `pre`, where they run once",
+    )
+}

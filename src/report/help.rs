@@ -1,0 +1,173 @@
+//! The whitelist as `pipeline help` shows it: one line a task, since an agent reads it every time.
+
+use std::fmt::Write;
+
+use console::measure_text_width;
+use indexmap::IndexMap;
+use serde_json::{Value, json};
+
+use crate::{
+    manifest::{Arg, CallSpec, Effect, Kind, Manifest, Requirement, Step, Task},
+    text::{self, one_line, printable},
+};
+
+/// A longer usage does not push every other description to the right.
+const WIDEST_COLUMN: usize = 36;
+
+pub fn overview(manifest: &Manifest) -> String {
+    let title = manifest.description.as_ref().map(|text| one_line(text) + "\n\n").unwrap_or_default();
+    format!(
+        "{title}Usage: pipeline TASK [ARGUMENTS] [--dry-run] [--json] [--quiet]\n\n{}\n\
+         These are all the tasks there are. Details: pipeline help TASK\n",
+        list(manifest)
+    )
+}
+
+pub fn list(manifest: &Manifest) -> String {
+    let mut groups: IndexMap<Option<&String>, Vec<(String, &Task)>> = IndexMap::new();
+    for (name, task) in manifest.callable() {
+        groups.entry(task.group.as_ref()).or_default().push((one_line(&task.usage(name)), task));
+    }
+    let widths = groups.values().flatten().map(|(usage, _)| measure_text_width(usage));
+    let column = widths.filter(|width| *width <= WIDEST_COLUMN).max().unwrap_or(0);
+    let mut out = String::new();
+    for (group, tasks) in groups {
+        let gap = if out.is_empty() { "" } else { "\n" };
+        let _ = writeln!(out, "{gap}{}:", group.map_or("Tasks".into(), |name| one_line(name)));
+        for (usage, task) in tasks {
+            let padding = " ".repeat(column.saturating_sub(measure_text_width(&usage)));
+            let _ = writeln!(out, "{}", format!("  {usage}{padding}  {}", summary(task)).trim_end());
+        }
+    }
+    if out.is_empty() { "No tasks are declared yet.\n".into() } else { out }
+}
+
+/// The first line of the description, and what comes with the task.
+pub fn summary(task: &Task) -> String {
+    let mut remarks = Vec::new();
+    if !task.pre.is_empty() {
+        remarks.push(format!("first: {}", calls(&task.pre)));
+    }
+    let needed: Vec<_> = task.requires.iter().filter_map(|entry| entry.succeeded.clone()).collect();
+    if !needed.is_empty() {
+        remarks.push(format!("needs: {}", calls(&needed)));
+    }
+    if !task.post.is_empty() {
+        remarks.push(format!("then: {}", calls(&task.post)));
+    }
+    let remarks = if remarks.is_empty() { String::new() } else { format!("({})", remarks.join("; ")) };
+    one_line(&format!(
+        "{} {remarks}",
+        task.description.as_deref().and_then(|text| text.lines().next()).unwrap_or_default()
+    ))
+}
+
+fn calls(specs: &[CallSpec]) -> String {
+    specs.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+}
+
+pub fn detail(manifest: &Manifest, name: &str, task: &Task) -> String {
+    let mut out = format!("Usage: pipeline {}\n", task.usage(name));
+    if let Some(description) = &task.description {
+        let _ = writeln!(out, "\n{}", description.trim_end());
+    }
+    let mut section = |title: &str, lines: Vec<String>| {
+        if !lines.is_empty() {
+            let _ = writeln!(out, "\n{title}:\n  {}", lines.join("\n").replace('\n', "\n  "));
+        }
+    };
+    let spelt = |specs: &[CallSpec]| specs.iter().map(ToString::to_string).collect();
+    section("Arguments", task.args.iter().map(|(name, arg)| format!("{name}: {}", describe_arg(arg))).collect());
+    section("Runs first", spelt(&task.pre));
+    section("Requires", task.requires.iter().map(describe_requirement).collect());
+    section("Steps", task.steps.iter().map(describe_step).collect());
+    section("Runs after", spelt(&task.post));
+    section("Runs last, always", spelt(&task.finally));
+    let timeout = format!("timeout {}", manifest.timeout_of(task).map_or("none".into(), text::duration));
+    section(
+        "Limits",
+        [timeout].into_iter().chain(task.lock.iter().map(|lock| format!("lock {}", lock.name))).collect(),
+    );
+    section("If it fails", task.hint.iter().map(|hint| hint.trim_end().into()).collect());
+    printable(&out).into()
+}
+
+pub fn describe_arg(arg: &Arg) -> String {
+    let kind = match (&arg.choices, &arg.pattern, arg.kind()) {
+        (Some(choices), ..) => format!("one of {}", choices.join(", ")),
+        (_, Some(pattern), _) => format!("matches {}", pattern.source),
+        (.., Kind::Word) => "a word".into(),
+        (.., Kind::Int) => "a whole number".into(),
+        (.., Kind::Flag) => "a flag".into(),
+        (.., Kind::Text) => "any text".into(),
+        (.., Kind::Path) => "a path in the project".into(),
+    };
+    let flags = arg.flags.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    let parts = [
+        arg.description.as_deref().map(one_line),
+        Some(kind),
+        arg.many.then(|| "any number of them".into()),
+        (!flags.is_empty()).then(|| format!("flags {flags}")),
+        arg.default.as_ref().map(|default| format!("default {}", text::quote(default))),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+}
+
+pub fn describe_requirement(entry: &Requirement) -> String {
+    let within = entry.within.map(|limit| format!(" within the last {limit}")).unwrap_or_default();
+    let kinds = [
+        entry.succeeded.as_ref().map(|call| format!("a successful `{call}`{within}")),
+        entry.file.as_ref().map(|glob| format!("a file {glob}")),
+        entry.env.as_ref().map(|name| format!("the variable {name}")),
+        entry.run.as_ref().map(|run| format!("`{}` to succeed", one_line(run))),
+    ];
+    kinds.into_iter().flatten().collect()
+}
+
+fn describe_step(step: &Step) -> String {
+    let remarks = [
+        (step.workers() > 1).then(|| format!("{} workers", step.workers())),
+        (step.attempts() > 1).then(|| format!("{} attempts", step.attempts())),
+        step.timeout.and_then(|limit| limit.0).map(|limit| format!("timeout {}", text::duration(limit))),
+        step.stall().map(|limit| format!("stall {}", text::duration(limit))),
+        step.is_irreversible().then(|| "irreversible".into()),
+        step.undo.as_ref().map(|undo| format!("undo: {}", one_line(undo))),
+    ];
+    let remarks = remarks.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    let run = step.run.trim_end().replace('\n', "\n  ");
+    if remarks.is_empty() { format!("$ {run}") } else { format!("$ {run}\n  ({remarks})") }
+}
+
+pub fn json<'a>(manifest: &Manifest, tasks: impl Iterator<Item = (&'a str, &'a Task)>) -> Value {
+    let arg = |(name, arg): (&String, &Arg)| {
+        json!({
+            "name": name,
+            "description": arg.description,
+            "type": arg.kind(),
+            "required": arg.is_required(),
+            "default": arg.default,
+            "choices": arg.choices,
+            "pattern": arg.pattern.as_ref().map(|pattern| &pattern.source),
+            "option": arg.option,
+            "many": arg.many,
+            "flags": arg.flags.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        })
+    };
+    let spelt = |specs: &[CallSpec]| specs.iter().map(ToString::to_string).collect::<Vec<_>>();
+    let task = |(name, task): (&str, &Task)| {
+        json!({
+            "name": name,
+            "description": task.description,
+            "usage": format!("pipeline {}", task.usage(name)),
+            "group": task.group,
+            "args": task.args.iter().map(arg).collect::<Vec<_>>(),
+            "pre": spelt(&task.pre),
+            "requires": task.requires.iter().map(describe_requirement).collect::<Vec<_>>(),
+            "post": spelt(&task.post),
+            "finally": spelt(&task.finally),
+            "effect": task.steps.iter().map(|step| step.effect.unwrap_or_default()).max().unwrap_or(Effect::Read),
+            "hint": task.hint,
+        })
+    };
+    json!({"description": manifest.description, "tasks": tasks.map(task).collect::<Vec<_>>()})
+}

@@ -1,0 +1,121 @@
+//! The variables that a step gets: a known base from the caller, and then only what `tasks.yaml` names.
+
+use std::{collections::BTreeMap, env, ffi::OsString, fs, io, path::Path};
+
+use gix_glob::{wildmatch, wildmatch::Mode};
+
+use crate::{
+    error::{Error, Outcome, Result},
+    manifest::{Manifest, Task},
+    text,
+};
+
+pub type Variables = BTreeMap<OsString, OsString>;
+
+/// Listed for users in docs/environment.md; a test keeps the two alike.
+const BASE: &str = "PATH HOME USER LOGNAME SHELL TMPDIR TZ CI XDG_* \
+    LANG LANGUAGE LC_* \
+    TERM TERMINFO COLORTERM COLUMNS LINES NO_COLOR FORCE_COLOR CLICOLOR CLICOLOR_FORCE DISPLAY WAYLAND_DISPLAY \
+    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy \
+    SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO \
+    VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT PYENV_VERSION CARGO_HOME RUSTUP_HOME RUSTUP_TOOLCHAIN GOPATH GOROOT \
+    JAVA_HOME NVM_DIR PNPM_HOME GEM_HOME ANDROID_HOME DOTNET_ROOT ASDF_DATA_DIR MISE_DATA_DIR \
+    KUBECONFIG AWS_PROFILE AWS_REGION AWS_DEFAULT_REGION DOCKER_HOST DOCKER_CONTEXT CLOUDSDK_ACTIVE_CONFIG_NAME \
+    CLOUDSDK_CORE_PROJECT TF_WORKSPACE";
+
+/// These make a shell, the loader, make or an interpreter run other code, so no glob passes them.
+const BY_EXACT_NAME: &str = "BASH_ENV ENV BASH_FUNC_* SHELLOPTS BASHOPTS PS4 CDPATH GLOBIGNORE LD_* DYLD_* GCONV_PATH \
+    MAKEFLAGS GNUMAKEFLAGS MFLAGS MAKEFILES PYTHONPATH PYTHONHOME PYTHONSTARTUP NODE_OPTIONS PERL5OPT RUBYOPT";
+
+const MOST_FILE_BYTES: u64 = 1 << 20;
+
+pub struct Caller {
+    base: Variables,
+    others: Variables,
+}
+
+fn matches(glob: &str, name: &OsString) -> bool {
+    wildmatch(glob.into(), name.as_encoded_bytes().into(), Mode::empty())
+}
+
+fn is_among(names: &[&str], name: &OsString) -> bool {
+    let name = name.as_encoded_bytes();
+    names.iter().any(|known| {
+        known.strip_suffix('*').map_or(known.as_bytes() == name, |start| name.starts_with(start.as_bytes()))
+    })
+}
+
+impl Caller {
+    pub fn capture() -> Self {
+        let known: Vec<_> = BASE.split(' ').collect();
+        let (base, others) = env::vars_os().partition(|(name, _)| is_among(&known, name));
+        Self { base, others }
+    }
+
+    fn passed(&self, manifest: &Manifest, task: &Task) -> impl Iterator<Item = (&OsString, &OsString)> {
+        let asked: Vec<_> = manifest.pass_env.iter().chain(&task.pass_env).cloned().collect();
+        let risky: Vec<_> = if asked.is_empty() { Vec::new() } else { BY_EXACT_NAME.split(' ').collect() };
+        self.others.iter().filter(move |(name, _)| {
+            asked.iter().any(|glob| glob.as_str() == *name || (matches(glob, name) && !is_among(&risky, name)))
+        })
+    }
+
+    /// The caller's variables that none of `tasks` receives.
+    pub fn dropped<'a>(&self, manifest: &Manifest, tasks: impl Iterator<Item = &'a Task>) -> Vec<String> {
+        let mut left = self.others.clone();
+        tasks.flat_map(|task| self.passed(manifest, task)).for_each(|(name, _)| drop(left.remove(name)));
+        // A shell sets these for itself.
+        let names = left.into_keys().map(|name| name.to_string_lossy().into_owned());
+        names.filter(|name| !["_", "PWD", "OLDPWD", "SHLVL"].contains(&name.as_str())).collect()
+    }
+
+    /// All but the step's own `env`, the arguments and the runner's variables.
+    pub fn for_task(&self, manifest: &Manifest, task: &Task, from_files: Vec<(String, String)>) -> Variables {
+        let mut variables = self.base.clone();
+        variables.extend(self.passed(manifest, task).map(|(name, value)| (name.clone(), value.clone())));
+        variables.extend(from_files.into_iter().map(|(name, value)| (name.into(), value.into())));
+        variables.extend(manifest.env.iter().chain(&task.env).map(|(name, value)| (name.into(), value.into())));
+        variables
+    }
+}
+
+/// The entries of an env file, or `None` if there is no such file.
+pub fn read_file(root: &Path, name: &str) -> Result<Option<Vec<(String, String)>>> {
+    let refuse = |why: String, next: &str| Error::new(Outcome::Config, format!("the env file {name}{why}"), next);
+    let path = root.join(name);
+    if path.metadata().is_ok_and(|file| file.len() > MOST_FILE_BYTES) {
+        return Err(refuse(" is larger than the limit of 1 MiB".into(), "ask the owner to check `env_files`"));
+    }
+    let bytes = match fs::read(&path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
+        read => {
+            read.map_err(|cause| refuse(format!(" can't be read: {cause}"), "ask the owner to make it readable"))?
+        }
+    };
+    let text = text::decode(&bytes).filter(|text| !text.contains('\0'));
+    let text = text
+        .ok_or_else(|| refuse(" is not UTF-8 text".into(), "ask the owner to save it as UTF-8"))?
+        .replace("\r\n", "\n");
+    let mut entries: Vec<(String, String)> = Vec::new();
+    for entry in dotenvy::from_read_iter(text.as_bytes()) {
+        // The parser's own message would show the line, and so the secret.
+        entries.push(entry.map_err(|cause| {
+            let at = if let dotenvy::Error::LineParse(part, _) = &cause { text.find(part.as_str()) } else { None };
+            let line = at.map(|at| format!(":{}", text[..at].matches('\n').count() + 1)).unwrap_or_default();
+            let next = "ask the owner to correct that line: NAME=value, with a value that holds spaces in quotes";
+            refuse(format!("{line} has a line that can't be parsed"), next)
+        })?);
+    }
+    Ok(Some(entries))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_docs_list_every_name() {
+        let page = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/environment.md")).unwrap();
+        for name in super::BASE.split(' ').chain(super::BY_EXACT_NAME.split(' ')) {
+            assert!(page.contains(&format!("`{name}`")), "{name} is not documented");
+        }
+    }
+}

@@ -1,0 +1,263 @@
+//! Carrying out a plan: locks first, then each call's requirements, steps, undo and clean-up.
+
+mod command;
+mod effects;
+mod environment;
+mod locks;
+pub mod preview;
+mod record;
+mod requires;
+mod step;
+
+use std::{collections::HashMap, ffi::OsString, time::Instant};
+
+use nix::unistd::Pid;
+
+use self::{
+    effects::Progress,
+    environment::{Caller, Variables},
+    record::Recorder,
+};
+use crate::{
+    error::{Error, Outcome, Result, StateResult},
+    event::{self, CallId, Event},
+    manifest::Task,
+    plan::{Call, Plan, Visit, Walk},
+    project::Project,
+    report::Reporter,
+    state::{self, journal::Journal, mask::Secrets},
+    text,
+    watchdog::{Ending, Watchdog, attest},
+};
+
+struct Runner<'a> {
+    project: &'a Project,
+    plan: &'a Plan<'a>,
+    recorder: Recorder<'a>,
+    watchdog: Watchdog,
+    caller: Caller,
+    /// For `PIPELINE_BIN`.
+    program: OsString,
+    /// The first failure, which is the run's.
+    failure: Option<Error>,
+    /// The signal, and the end of the time for cleaning up after it.
+    interrupt: Option<(i32, Instant)>,
+    /// How often each call with checkpoints has been reached.
+    visits: HashMap<&'a str, u32>,
+    /// Irreversible steps met so far. No undo reaches back past one, even in another task.
+    irreversibles: usize,
+}
+
+/// A call between its `Enter` and its `Settle`.
+#[derive(Default)]
+struct Frame {
+    started: bool,
+    progress: Option<Box<Progress>>,
+}
+
+pub fn run(project: &Project, plan: &Plan<'_>, reporter: &mut Reporter) -> Result<()> {
+    let start = Instant::now();
+    let attest_file = project.state.path(attest::FILE);
+    let watchdog = Watchdog::new(attest_file.clone(), reporter.is_json()).writing(&attest_file)?;
+    let recorder = Recorder::open(project, reporter, known_secrets(project, plan.calls().map(|call| call.task)))?;
+    let program = std::env::current_exe().map_or("pipeline".into(), |path| path.with_file_name("pipeline").into());
+    let mut runner = Runner {
+        project,
+        plan,
+        recorder,
+        watchdog,
+        caller: Caller::capture(),
+        program,
+        failure: None,
+        interrupt: None,
+        visits: HashMap::new(),
+        irreversibles: 0,
+    };
+    runner.recorder.reporter.recorded_as(&runner.recorder.run, runner.recorder.log_path());
+    runner.recorder.emit(Event::RunStarted(plan.call().id.clone()));
+    let locks = runner.admit().inspect_err(|error| runner.fail(error.clone()));
+    if locks.is_ok() {
+        runner.walk();
+    }
+    runner.close(start)
+}
+
+/// Journals a call that was refused before it had a plan. Its words may hold anything, so only a digest is kept.
+pub fn record_refusal(project: &Project, task: &str, words: &[String], error: &Error) {
+    let key = text::digest([task].into_iter().chain(words.iter().map(String::as_str)));
+    let why =
+        if project.manifest.tasks.contains_key(task) { "not a valid call of this task" } else { "not a declared task" };
+    let mut task = text::shorten(task, 80).into_owned();
+    known_secrets(project, project.manifest.tasks.values()).hide(&mut task);
+    let ended = Event::RunEnded {
+        outcome: error.outcome,
+        exit_code: error.exit_code,
+        duration_ms: 0,
+        message: Some(why.into()),
+    };
+    // The refusal itself matters more to the caller than a journal that can't be written.
+    let _ = Journal::note(
+        &project.state,
+        [Event::RunStarted(CallId { call: text::quote(&task).into(), task, key }), ended],
+    );
+}
+
+/// Read ahead, so that a value is masked even in what is recorded before its task starts.
+fn known_secrets<'a>(project: &'a Project, tasks: impl Iterator<Item = &'a Task>) -> Secrets {
+    let names: std::collections::BTreeSet<_> =
+        project.manifest.env_files.iter().chain(tasks.flat_map(|task| &task.env_files)).collect();
+    let mut secrets = Secrets::default();
+    let files = names.into_iter().filter_map(|name| environment::read_file(&project.root, name).ok().flatten());
+    files.flatten().for_each(|(_, value)| secrets.add(&value));
+    secrets
+}
+
+impl Runner<'_> {
+    /// Everything that can turn the whole plan away. The locks are held until the result is dropped.
+    fn admit(&mut self) -> Result<Vec<std::fs::File>> {
+        if attest::is_inside(&self.project.state.path(attest::FILE), Pid::this(), None) {
+            let call = &self.plan.call().id.call;
+            let message = format!("a step can't call `pipeline {call}` on its own project");
+            return Err(Error::new(
+                Outcome::Refused,
+                message,
+                format!("ask the owner to list `{call}` under `pre` or `post` instead"),
+            ));
+        }
+        let locks = self.take_locks()?;
+        self.plan.calls().try_for_each(|call| effects::load(&self.project.state, call).map(drop))?;
+        Ok(locks)
+    }
+
+    fn walk(&mut self) {
+        let mut walk = Walk::new(self.plan);
+        let mut frames: Vec<Frame> = Vec::new();
+        while let Some(visit) = walk.next() {
+            let result = match visit {
+                Visit::Enter { node } => {
+                    // A task with no steps stands for its `pre`, so it starts with them.
+                    let call = &self.plan.nodes[node].call;
+                    let started = call.task.steps.is_empty();
+                    if started {
+                        self.recorder.emit(Event::TaskStarted(call.id.clone()));
+                    }
+                    frames.push(Frame { started, progress: None });
+                    Ok(())
+                }
+                Visit::Work { node, cleanup, .. } => {
+                    self.work(node, cleanup, frames.last_mut().expect("work follows enter"))
+                }
+                Visit::Settle { node, ok } => self.settle(node, ok, frames.pop().expect("settle follows enter")),
+            };
+            if let Err(error) = result {
+                let hints = walk.open_calls().map(|call| call.task.hint.as_ref());
+                self.fail(hints.fold(error, Error::or_hint));
+                walk.fail();
+            }
+        }
+    }
+
+    fn work(&mut self, node: usize, cleanup: bool, frame: &mut Frame) -> Result<()> {
+        let node = &self.plan.nodes[node];
+        let call = &node.call;
+        if call.task.steps.is_empty() && call.task.requires.is_empty() {
+            return Ok(());
+        }
+        let variables = self.variables(call)?;
+        self.check_requirements(node, &variables, cleanup)?;
+        if call.task.steps.is_empty() {
+            return Ok(());
+        }
+        self.may_start(cleanup)?;
+        let progress = frame.progress.insert(Box::new(self.open_progress(call)?));
+        frame.started = true;
+        self.recorder.emit(Event::TaskStarted(call.id.clone()));
+        self.run_steps(call, &variables, progress, cleanup)
+    }
+
+    fn settle(&mut self, node: usize, ok: bool, frame: Frame) -> Result<()> {
+        let call = &self.plan.nodes[node].call;
+        let mut result = match frame.progress {
+            Some(progress) if ok => self.complete(call, *progress),
+            Some(progress) => self.roll_back(call, *progress),
+            None => Ok(()),
+        };
+        if ok && node == 0 {
+            result = result.and_then(|()| self.forget_completed_posts());
+        }
+        if frame.started {
+            let failure = if ok { result.as_ref().err() } else { self.failure.as_ref() };
+            let outcome = failure.map_or(Outcome::Ok, |error| error.outcome);
+            self.recorder.emit(Event::TaskEnded { id: call.id.clone(), outcome });
+        }
+        result
+    }
+
+    /// Env files are read when the task starts, because a `pre` may have written them.
+    fn variables(&mut self, call: &Call<'_>) -> Result<Variables> {
+        let Project { manifest, root, .. } = self.project;
+        let mut from_files = Vec::new();
+        for name in manifest.env_files.iter().chain(&call.task.env_files) {
+            match environment::read_file(root, name)? {
+                Some(entries) => from_files.extend(entries),
+                None => self.recorder.reporter.note(&format!("the env file {name} does not exist, so it is skipped")),
+            }
+        }
+        for (_, value) in &from_files {
+            self.recorder.secrets.add(value);
+        }
+        Ok(self.caller.for_task(manifest, call.task, from_files))
+    }
+
+    /// After an interrupt, only clean-up starts.
+    fn may_start(&mut self, cleanup: bool) -> Result<()> {
+        if let Some(signal) = self.watchdog.interrupt() {
+            self.note_interrupt(signal);
+        }
+        let Some((signal, _)) = self.interrupt else { return Ok(()) };
+        let error = self.explain(&format!("`{}`", self.plan.call().id.call), &Ending::Interrupted(signal));
+        if !cleanup {
+            return Err(error);
+        }
+        self.failure.get_or_insert(error);
+        Ok(())
+    }
+
+    fn note_interrupt(&mut self, signal: i32) {
+        let deadline = self.watchdog.now() + self.project.manifest.cleanup_budget();
+        self.interrupt.get_or_insert((signal, deadline));
+    }
+
+    fn fail(&mut self, error: Error) {
+        match &mut self.failure {
+            None => self.failure = Some(error),
+            Some(first) if first.message != error.message => first.add_detail(&format!("then: {}", error.message)),
+            Some(_) => {}
+        }
+    }
+
+    /// What to type to make the same call again.
+    fn again(&self) -> String {
+        format!("pipeline {}", self.plan.call().spelt_from(&self.project.root, &self.project.cwd))
+    }
+
+    fn close(mut self, start: Instant) -> Result<()> {
+        self.watchdog.dismiss();
+        let (outcome, exit_code) =
+            self.failure.as_ref().map_or((Outcome::Ok, 0), |error| (error.outcome, error.exit_code));
+        let message = self.failure.as_ref().map(|error| error.message.clone());
+        self.recorder
+            .log_line(&message.as_ref().map_or("pipeline: ok".into(), |message| format!("pipeline: error: {message}")));
+        self.recorder.emit(Event::RunEnded {
+            outcome,
+            exit_code,
+            duration_ms: event::millis(start.elapsed()),
+            message,
+        });
+        if let Err(error) = self.recorder.close() {
+            self.fail(error);
+        }
+        state::log::prune(&self.project.state, self.project.manifest.logs.keep);
+        self.failure.map_or(Ok(()), Err)
+    }
+}

@@ -1,0 +1,78 @@
+//! All that the watchdog needs from Linux alone. Elsewhere it falls back on process groups.
+
+use std::{fs, os::fd::RawFd};
+
+use nix::{
+    sys::signal::{Signal, kill, killpg},
+    unistd::Pid,
+};
+
+/// Makes this process the parent of any descendant that loses its own, so that none can slip away.
+pub fn adopt_orphans() {
+    #[cfg(target_os = "linux")]
+    let _ = nix::sys::prctl::set_child_subreaper(true);
+}
+
+/// A name of its own keeps `pkill -9 -x pipeline` from killing a keeper along with its runner.
+pub(super) fn rename(name: &std::ffi::CStr) {
+    #[cfg(target_os = "linux")]
+    let _ = nix::sys::prctl::set_name(name);
+}
+
+/// The flag that makes `posix_spawn` start a session.
+pub(super) const SPAWN_SETSID: libc::c_int = if cfg!(target_os = "linux") { 0x80 } else { 0x400 };
+
+pub fn parent_of(process: Pid) -> Option<Pid> {
+    let stat = fs::read(format!("/proc/{process}/stat")).ok()?;
+    let after_name = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
+    after_name.split_whitespace().nth(1)?.parse().ok().filter(|parent| *parent > 0).map(Pid::from_raw)
+}
+
+pub(super) fn children_of(process: Pid) -> Vec<Pid> {
+    let numbers =
+        |text: &str| text.split_whitespace().filter_map(|pid| pid.parse().ok()).map(Pid::from_raw).collect::<Vec<_>>();
+    let entries = |folder: &str| fs::read_dir(folder).into_iter().flatten().flatten();
+    if fs::exists("/proc/thread-self/children").unwrap_or(false) {
+        let lists = entries(&format!("/proc/{process}/task"))
+            .filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok());
+        return lists.flat_map(|list| numbers(&list)).collect();
+    }
+    // A kernel built without CONFIG_PROC_CHILDREN.
+    let all = entries("/proc").flat_map(|entry| numbers(&entry.file_name().to_string_lossy()));
+    all.filter(|other| parent_of(*other) == Some(process)).collect()
+}
+
+/// Signals `tops` and all below them, parents first, so that a shell sees the signal before its child dies.
+pub(super) fn signal_trees(mut tops: Vec<Pid>, signals: &[Signal]) {
+    let mut next = 0;
+    while let Some(process) = tops.get(next) {
+        tops.extend(children_of(*process));
+        next += 1;
+    }
+    for process in tops {
+        for signal in signals {
+            let _ = kill(process, *signal);
+        }
+    }
+}
+
+/// Signals all that a step started.
+pub(super) fn signal_descendants(leader: Pid, signals: &[Signal]) {
+    if cfg!(target_os = "linux") {
+        signal_trees(children_of(Pid::this()), signals);
+    } else {
+        for signal in signals {
+            let _ = killpg(leader, *signal);
+        }
+    }
+}
+
+/// For a forked process that will never return to the owners of those descriptors.
+pub(super) fn close_all_but(kept: &[RawFd]) {
+    let open = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let open: Vec<RawFd> = open.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    for fd in open.into_iter().filter(|fd| !kept.contains(fd)) {
+        // SAFETY: the caller ends with `_exit`, so no owner closes these again.
+        unsafe { libc::close(fd) };
+    }
+}
