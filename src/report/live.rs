@@ -7,6 +7,7 @@ use std::{
 };
 
 use console::{Style, Term};
+use nix::sys::stat::fstat;
 
 use crate::{
     text,
@@ -45,10 +46,11 @@ impl Screen {
         }
     }
 
-    /// Leaves a prompt or a progress bar alone, and a terminal that has moved on to another job.
+    /// Leaves a prompt or a progress bar alone, and a terminal that another job or a pager is writing to.
     pub fn draw(&mut self, lines: &[String]) {
         let is_in_background = nix::unistd::tcgetpgrp(io::stderr()).is_ok_and(|group| group != nix::unistd::getpgrp());
-        if self.is_mid_line || is_in_background {
+        let is_piped = fstat(io::stdout()).is_ok_and(|stat| stat.st_mode & libc::S_IFMT == libc::S_IFIFO);
+        if self.is_mid_line || is_in_background || is_piped {
             return;
         }
         let width = usize::from(Term::stderr().size().1).saturating_sub(1);

@@ -221,6 +221,10 @@ impl Observer for Watcher<'_, '_> {
         let _ = self.recorder.flush();
     }
 
+    fn pausing(&mut self) {
+        self.recorder.reporter.clear_live();
+    }
+
     fn wants_ticks(&self) -> bool {
         self.recorder.reporter.is_live() && self.execution.step.interactive != Some(true)
     }

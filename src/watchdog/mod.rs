@@ -35,6 +35,9 @@ pub use self::{
 };
 use crate::{error::Error, text};
 
+/// How long an interactive step has to act on Ctrl-Z by itself.
+const TIME_TO_SUSPEND: Duration = Duration::from_secs(1);
+
 /// How an attempt, or a whole step, ended.
 #[derive(Clone, Debug)]
 pub enum Ending {
@@ -95,8 +98,17 @@ impl Watchdog {
 
     /// The signal that asks the run to stop, once. A Ctrl-Z is carried out on the way.
     pub fn interrupt(&mut self) -> Option<i32> {
+        self.interrupt_or_pause(|| ())
+    }
+
+    fn interrupt_or_pause(&mut self, before_pause: impl FnOnce()) -> Option<i32> {
         if signals::take(Signal::SIGTSTP) {
             let start = Instant::now();
+            before_pause();
+            // A pager tidies the terminal and then stops itself. Frozen half-way, it would do that after `fg`, alone.
+            while system::has_running_descendant_in_own_group() && start.elapsed() < TIME_TO_SUSPEND {
+                std::thread::sleep(Duration::from_millis(5));
+            }
             self.pool.order_all(&Order::Pause);
             let _ = signal::raise(Signal::SIGSTOP);
             self.pool.order_all(&Order::Resume);

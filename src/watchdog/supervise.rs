@@ -42,6 +42,8 @@ pub trait Observer {
     /// Called before the bytes are passed on. An error stops the step.
     fn output(&mut self, stream: Stream, bytes: &[u8]) -> Result<()>;
     fn retrying(&mut self, worker: u32, attempt: u32, ending: &Ending, delay: Duration);
+    /// The terminal is about to go back to the shell.
+    fn pausing(&mut self);
     fn wants_ticks(&self) -> bool;
     fn tick(&mut self, workers: &[WorkerView]);
 }
@@ -142,7 +144,7 @@ impl Supervision<'_> {
     fn enforce(&mut self, now: Instant) {
         // At an interactive step Ctrl-C is the step's to handle: a REPL only drops its line.
         self.saw_ctrl_c |= self.job.interactive && signals::take_keyboard_interrupt();
-        if let Some(signal) = self.dog.interrupt() {
+        if let Some(signal) = self.dog.interrupt_or_pause(|| self.observer.pausing()) {
             self.failure = None;
             self.fail(Ending::Interrupted(signal), None);
         }
@@ -264,11 +266,15 @@ impl Supervision<'_> {
         }
     }
 
-    /// Whether the watchdog is ending things, in which case output that nobody reads is left to the log.
+    /// Whether the watchdog is ending things, in which case output that nobody reads is left to the log. Restarting
+    /// one worker among several is not that: the others' output must still arrive.
     fn is_cut_short(&self) -> bool {
-        let is_stopping = |worker: &Worker| matches!(worker.phase, Phase::Stopping(_));
+        let ends_all = |worker: &Worker| {
+            matches!(worker.phase, Phase::Stopping(_))
+                && (self.workers.len() == 1 || self.failure.is_some() || worker.attempt >= self.job.attempts)
+        };
         matches!(self.failure, Some((Ending::Interrupted(_) | Ending::Deadline, _)))
-            || self.workers.iter().any(is_stopping)
+            || self.workers.iter().any(ends_all)
     }
 
     fn enforce_while_blocked(&mut self) {

@@ -1,10 +1,10 @@
 //! All that the watchdog needs from Linux alone. Elsewhere it falls back on process groups.
 
-use std::{fs, os::fd::RawFd};
+use std::{fs, os::fd::RawFd, str::FromStr};
 
 use nix::{
     sys::signal::{Signal, kill, killpg},
-    unistd::Pid,
+    unistd::{Pid, getpgid, getpgrp},
 };
 
 /// Makes this process the parent of any descendant that loses its own, so that none can slip away.
@@ -22,10 +22,22 @@ pub(super) fn rename(name: &std::ffi::CStr) {
 /// The flag that makes `posix_spawn` start a session.
 pub(super) const SPAWN_SETSID: libc::c_int = if cfg!(target_os = "linux") { 0x80 } else { 0x400 };
 
-pub fn parent_of(process: Pid) -> Option<Pid> {
+/// A field of the process's `stat`, counted from the one after its name.
+fn stat_field<T: FromStr>(process: Pid, field: usize) -> Option<T> {
     let stat = fs::read(format!("/proc/{process}/stat")).ok()?;
     let after_name = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
-    after_name.split_whitespace().nth(1)?.parse().ok().filter(|parent| *parent > 0).map(Pid::from_raw)
+    after_name.split_whitespace().nth(field)?.parse().ok()
+}
+
+pub fn parent_of(process: Pid) -> Option<Pid> {
+    stat_field(process, 1).filter(|parent| *parent > 0).map(Pid::from_raw)
+}
+
+/// Only an interactive step shares the runner's process group.
+pub(super) fn has_running_descendant_in_own_group() -> bool {
+    with_descendants(children_of(Pid::this())).into_iter().any(|process| {
+        getpgid(Some(process)) == Ok(getpgrp()) && matches!(stat_field(process, 0), Some('R' | 'S' | 'D'))
+    })
 }
 
 pub(super) fn children_of(process: Pid) -> Vec<Pid> {
@@ -42,14 +54,18 @@ pub(super) fn children_of(process: Pid) -> Vec<Pid> {
     all.filter(|other| parent_of(*other) == Some(process)).collect()
 }
 
-/// Signals `tops` and all below them, parents first, so that a shell sees the signal before its child dies.
-pub(super) fn signal_trees(mut tops: Vec<Pid>, signals: &[Signal]) {
+fn with_descendants(mut tops: Vec<Pid>) -> Vec<Pid> {
     let mut next = 0;
     while let Some(process) = tops.get(next) {
         tops.extend(children_of(*process));
         next += 1;
     }
-    for process in tops {
+    tops
+}
+
+/// Signals `tops` and all below them, parents first, so that a shell sees the signal before its child dies.
+pub(super) fn signal_trees(tops: Vec<Pid>, signals: &[Signal]) {
+    for process in with_descendants(tops) {
         for signal in signals {
             let _ = kill(process, *signal);
         }
