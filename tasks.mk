@@ -31,4 +31,4 @@ verify: | $(PIPELINE_BUILD)
 health: | $(PIPELINE_BUILD)
 	@$(PIPELINE) health
 
-unexport source
+unexport $(strip source)

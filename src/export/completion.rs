@@ -10,20 +10,21 @@ const FILES: &str = ":files";
 
 /// One candidate a line: the word, a tab, and what it means.
 pub fn candidates(manifest: &Manifest, words: &[String]) -> String {
-    let words: Vec<_> =
-        words.iter().map(String::as_str).filter(|word| !["--dry-run", "--json", "--quiet"].contains(word)).collect();
+    let (before, after) = words.split_at(words.iter().position(|word| word == "--").unwrap_or(words.len()));
+    let is_ours = |word: &&String| runner_flags().any(|(flag, _)| flag == **word);
+    let words: Vec<_> = before.iter().filter(|word| !is_ours(word)).chain(after).map(String::as_str).collect();
     let tasks =
         || manifest.callable().map(|(name, task)| (name.to_owned(), task.description.clone().unwrap_or_default()));
     let offered: Vec<_> = match words.as_slice() {
         [] => tasks().chain([("help".into(), "List the tasks".into())]).chain(runner_flags()).collect(),
-        ["help" | "--attest"] => tasks().collect(),
+        ["help" | "--attest" | "--"] => tasks().collect(),
         [name, rest @ ..] => manifest
             .callable()
             .find(|(known, _)| known == name)
             .map(|(_, task)| arguments(task, rest))
             .unwrap_or_default(),
     };
-    let typable = offered.into_iter().filter(|(word, _)| !word.contains(char::is_control));
+    let typable = offered.into_iter().filter(|(word, _)| !word.is_empty() && !word.contains(char::is_control));
     typable.map(|(word, meaning)| [word, one_line(&meaning)].join("\t") + "\n").collect()
 }
 
@@ -41,22 +42,39 @@ fn arguments(task: &Task, typed: &[&str]) -> Vec<(String, String)> {
     let meaning = |arg: &Arg| arg.description.clone().unwrap_or_default();
     let values = |arg: &Arg| {
         let files = (arg.kind() == Kind::Path).then(|| FILES.to_owned());
-        arg.choices.iter().flatten().cloned().chain(files).map(|word| (word, meaning(arg))).collect::<Vec<_>>()
+        arg.choices
+            .iter()
+            .flatten()
+            .filter(|choice| *choice != FILES)
+            .cloned()
+            .chain(files)
+            .map(|word| (word, meaning(arg)))
+            .collect::<Vec<_>>()
     };
     let mut positional =
         task.args.values().filter(|arg| matches!(arg.shape(), Shape::Positional | Shape::Many)).peekable();
-    let mut typed = typed.iter();
+    let (mut typed, mut options_ended) = (typed.iter(), false);
     while let Some(word) = typed.next() {
         let option = task.args.iter().find(|(name, arg)| arg.shape() == Shape::Option && Arg::long_flag(name) == *word);
-        if let Some((_, arg)) = option {
+        let listed = task.args.values().flat_map(|arg| &arg.flags).find(|flag| flag.name == *word);
+        if let Some((_, kind)) = listed.and_then(|flag| flag.value.as_ref()) {
             if typed.next().is_none() {
-                return values(arg);
+                return values(&Arg { kind: Some(*kind), ..Arg::default() });
             }
-        } else if !word.starts_with('-') {
+        } else if options_ended || !word.starts_with('-') || word.parse::<i64>().is_ok() {
             positional.next_if(|arg| !arg.many);
+        } else if *word == "--" {
+            options_ended = true;
+        } else if let Some((_, arg)) = option
+            && typed.next().is_none()
+        {
+            return values(arg);
         }
     }
     let mut offered = positional.next().map(values).unwrap_or_default();
+    if options_ended {
+        return offered;
+    }
     for (name, arg) in &task.args {
         offered.extend(arg.flags.iter().map(|flag| (flag.name.clone(), String::new())));
         offered

@@ -9,7 +9,6 @@ use crate::{
 
 pub const FILE_NAME: &str = "tasks.mk";
 
-/// Make runs a target that is named like one of its own files before anything else.
 const MAKEFILES: [&str; 4] = ["Makefile", "makefile", "GNUmakefile", FILE_NAME];
 
 const HEADER: &str = "\
@@ -22,12 +21,17 @@ help: | $(PIPELINE_BUILD)
 \t@$(PIPELINE) help
 ";
 
+/// Make would run such a target unasked, to remake one of its own files: directly, or through a built-in rule.
+fn names_a_makefile(name: &str) -> bool {
+    let name = name.strip_prefix("s.").unwrap_or(name);
+    MAKEFILES.iter().filter_map(|file| name.strip_prefix(file)).any(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
 pub fn render(manifest: &Manifest) -> String {
     let mut out = String::from(HEADER);
-    let mut taken: HashSet<String> =
-        manifest.callable().map(|(name, _)| name).chain(MAKEFILES).map(Into::into).collect();
+    let mut taken: HashSet<String> = manifest.callable().map(|(name, _)| name).map(Into::into).collect();
     let mut variables = std::collections::BTreeSet::new();
-    for (name, task) in manifest.callable().filter(|(name, _)| !MAKEFILES.contains(name)) {
+    for (name, task) in manifest.callable().filter(|(name, _)| !names_a_makefile(name)) {
         variables.extend(task.args.keys().map(String::as_str));
         target(&mut out, name, name, task, None);
         let first = task.args.iter().find(|(_, arg)| matches!(arg.shape(), Shape::Positional | Shape::Many));
@@ -43,14 +47,17 @@ pub fn render(manifest: &Manifest) -> String {
     }
     if !variables.is_empty() {
         // Make expands a variable when it exports it, which would run a `$(shell ...)` inside the value.
-        let _ = writeln!(out, "\nunexport {}", variables.into_iter().collect::<Vec<_>>().join(" "));
+        // `strip` keeps a name like `define` from being read as a directive.
+        let _ = writeln!(out, "\nunexport $(strip {})", variables.into_iter().collect::<Vec<_>>().join(" "));
     }
     out
 }
 
 fn target(out: &mut String, label: &str, name: &str, task: &Task, fixed: Option<(&String, &String)>) {
     let label = label.replace(':', "\\:");
-    let _ = writeln!(out, "\n.PHONY: {label}");
+    // Make drops the `./`, but without it would read these words as directives.
+    let prefix = if ["define", "undefine"].contains(&label.as_str()) { "./" } else { "" };
+    let _ = writeln!(out, "\n.PHONY: {prefix}{label}");
     let (mut setup, mut options, mut positional) = (String::new(), String::new(), String::new());
     let is_positional = |arg: &Arg| matches!(arg.shape(), Shape::Positional | Shape::Many);
     for (index, (key, arg)) in task.args.iter().enumerate() {
@@ -59,7 +66,11 @@ fn target(out: &mut String, label: &str, name: &str, task: &Task, fixed: Option<
             continue;
         }
         let variable = format!("PIPELINE_ARG_{key}");
-        let _ = writeln!(out, "{label}: override export {variable} := $(value {key})");
+        let value = match arg.shape() {
+            Shape::Switch => format!("$(filter-out 0 no false off,$(value {key}))"),
+            _ => format!("$(value {key})"),
+        };
+        let _ = writeln!(out, "{label}: override export {variable} := {value}");
         let flag = Arg::long_flag(key);
         let _ = match arg.shape() {
             Shape::Switch => write!(options, " $${{{variable}:+{flag}}}"),
@@ -67,9 +78,13 @@ fn target(out: &mut String, label: &str, name: &str, task: &Task, fixed: Option<
             Shape::Many => write!(setup, "set -f; ").and(write!(positional, " $${variable}")),
             // An argument that is left out must still hold its place for the next.
             Shape::Positional if task.args.values().skip(index + 1).any(is_positional) => {
-                if let Some(default) = &arg.default {
-                    let _ = write!(setup, "[ -n \"$${variable}\" ] || {variable}={}; ", recipe_word(default));
-                }
+                let otherwise = match &arg.default {
+                    Some(default) => format!("{variable}={}", recipe_word(default)),
+                    None => {
+                        format!("{{ echo 'error: the argument `{key}` is missing: add {key}=VALUE' >&2; exit 64; }}")
+                    }
+                };
+                let _ = write!(setup, "[ -n \"$${variable}\" ] || {otherwise}; ");
                 write!(positional, " \"$${variable}\"")
             }
             Shape::Positional => write!(positional, " $${{{variable}:+\"$${variable}\"}}"),
