@@ -88,7 +88,7 @@ tasks:
 #[test]
 fn every_shape_of_argument_is_a_variable() {
     let project = exported(
-        r##"
+        r#"
 tasks:
   show:
     args:
@@ -97,7 +97,7 @@ tasks:
       force: {type: flag}
       rest: {type: text, many: true, flags: [-x]}
     run: printf '[%s]' "$first" "$second" "$force" "$@"
-"##,
+"#,
     );
     let cases: [(&[&str], &str); 5] = [
         (&[], "[a][it's $(x) #][]"),
@@ -114,7 +114,8 @@ tasks:
 
 #[test]
 fn odd_names_are_literal_targets() {
-    for name in ["a:b", "a::b", "a:", "include", "export", "define", "undefine", "override", "endif", "x.o", "é", "1"] {
+    for name in ["a:b", "a::b", "a:", "include", "export", "define", "undefine", "override", "endif", "x.o", "é", "1"]
+    {
         let project = exported(&format!(
             "tasks:\n  '{name}':\n    args: {{define: {{choices: ['c:d', -e]}}}}\n    run: echo \"got $define\""
         ));
