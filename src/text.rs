@@ -11,9 +11,11 @@ pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
 }
 
 pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let name = shorten(name, 100).to_lowercase();
-    let score = |other: &str| strsim::jaro_winkler(&name, &other.to_lowercase());
-    let distance = |other: &str| strsim::damerau_levenshtein(&name, &other.to_lowercase());
+    // Their shared dashes would make any two flags look alike.
+    let bare = |name: &str| name.trim_start_matches('-').to_lowercase();
+    let name = bare(&shorten(name, 100));
+    let score = |other: &str| strsim::jaro_winkler(&name, &bare(other));
+    let distance = |other: &str| strsim::damerau_levenshtein(&name, &bare(other));
     let close = known.into_iter().filter(|other| score(other) > 0.75 || distance(other) <= 1);
     close.min_by(|a, b| distance(a).cmp(&distance(b)).then(score(b).total_cmp(&score(a))))
 }

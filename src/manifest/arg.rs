@@ -145,7 +145,8 @@ impl Kind {
 
 impl Pattern {
     fn admits(&self, value: &str) -> Result<(), String> {
-        match self.compiled.get_or_init(|| Regex::new(&format!(r"\A(?:{})\z", self.source))) {
+        // The ignored line break ends a comment that a verbose pattern may close with.
+        match self.compiled.get_or_init(|| Regex::new(&format!("\\A(?:{}(?x)\n)\\z", self.source))) {
             Ok(regex) if regex.is_match(value) => Ok(()),
             Ok(_) => Err(format!("does not match {}", self.source)),
             Err(cause) => Err(format!("can't be checked against its pattern: {cause}")),

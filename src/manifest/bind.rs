@@ -112,8 +112,8 @@ impl<'a> Binder<'a> {
             known.extend(arg.flags.iter().map(|flag| flag.name.clone()));
             known.extend(matches!(arg.shape(), Shape::Option | Shape::Switch).then(|| Arg::long_flag(name)));
         }
-        let near =
-            did_you_mean(flag, known.iter().map(String::as_str).chain(super::RUNNER_FLAGS).filter(|all| all.len() > 2));
+        let known = known.iter().map(String::as_str).chain(super::RUNNER_FLAGS);
+        let near = did_you_mean(flag, known.filter(|other| other.len() > 2 && *other != flag));
         let takes_dashes = |(_, _, arg): (_, _, &Arg)| !arg.many && arg.kind() == Kind::Text;
         let escape = if self.next_positional().is_some_and(takes_dashes) {
             "; put text that starts with `-` after `--`"

@@ -66,7 +66,7 @@ pub(super) fn loud(text: &str, line: usize) -> Option<Problem> {
     let value = value.trim_start();
     let command = if whole { value } else { value.split([',', '}']).next()? };
     let why = match command.chars().next()? {
-        '"' | '\'' if whole && !command.trim_end().ends_with(&command[..1]) => "ends a value at its closing quote",
+        '"' | '\'' if whole && goes_on_after_its_quote(command) => "ends a value at its closing quote",
         '"' | '\'' => return None,
         '[' | '{' => "takes a leading bracket for a list or a map",
         '*' | '&' | '@' | '`' | '%' => "gives this first character a meaning of its own",
@@ -76,6 +76,20 @@ pub(super) fn loud(text: &str, line: usize) -> Option<Problem> {
         _ => return None,
     };
     Some(quote_it(text, line, source[..source.len() - value.len()].chars().count(), why))
+}
+
+fn goes_on_after_its_quote(value: &str) -> bool {
+    let (quote, rest) = value.split_at(1);
+    let rest = if quote == "'" { rest.replace("''", "") } else { rest.replace(r"\\", "").replace("\\\"", "") };
+    rest.split_once(quote).is_some_and(|(_, after)| !after.trim().is_empty() && !after.trim().starts_with('#'))
+}
+
+/// Explains an unknown key that is really the rest of a text, as in `{run: echo a, b}`.
+pub(super) fn after_comma(text: &str, line: usize, column: usize, key: &str) -> Option<Problem> {
+    let source = text.lines().nth(line.checked_sub(1)?)?;
+    let (before, rest) = source.split_at(source.char_indices().nth(column.checked_sub(1)?)?.0);
+    let is_cut = before.trim_end().ends_with(',') && !rest.strip_prefix(key)?.trim_start().starts_with(':');
+    (is_cut && before.contains('{')).then(|| quote_it(text, line, column - 1, "ends a value at a comma inside `{...}`"))
 }
 
 fn quote_it(text: &str, line: usize, skip: usize, why: &str) -> Problem {

@@ -42,6 +42,9 @@ macro_rules! text_or_map {
                     fn visit_bool<E>(self, word: bool) -> Result<$type, E> {
                         Ok(word.to_string().as_str().into())
                     }
+                    fn visit_unit<E>(self) -> Result<$type, E> {
+                        Ok("".into())
+                    }
                     fn visit_map<A: serde::de::MapAccess<'de>>(self, map: A) -> Result<$type, A::Error> {
                         <$type>::deserialize(serde::de::value::MapAccessDeserializer::new(map))
                     }

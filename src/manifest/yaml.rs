@@ -15,12 +15,21 @@ use super::{
 };
 use crate::{
     error::{Error, Outcome, Result},
-    text::{self, did_you_mean, nearest},
+    text::{self, nearest},
 };
 
 const MOST_BYTES: usize = 16 << 20;
 const MOST_NODES: usize = 2_000_000;
 const MOST_DEPTH: usize = 64;
+
+/// What other task runners call our keys. By spelling alone, `deps` would be nearest to `steps`.
+const SYNONYMS: [(&str, &[&str]); 5] = [
+    ("pre", &["deps", "depends", "depends_on", "dependencies", "needs"]),
+    ("run", &["cmd", "command", "script"]),
+    ("steps", &["cmds", "commands"]),
+    ("dir", &["cwd", "workdir"]),
+    ("env_files", &["dotenv"]),
+];
 
 pub fn read(path: &Path) -> Result<String> {
     let refuse = |why: String, next| Error::new(Outcome::Config, format!("{} {why}", path.display()), next);
@@ -67,31 +76,42 @@ fn explain(error: &YamlError, text: &str) -> Problem {
     let number = |n| usize::try_from(n).unwrap_or(1);
     let (line, column) = at.map_or((1, 1), |at| (number(at.line()), number(at.column())));
     let unknown = |what: &str, name: &str, known: &[&str]| {
-        let message = format!("unknown {what} `{name}`{}", did_you_mean(name, known.iter().copied()));
-        match nearest(name, known.iter().copied()) {
-            Some(_) => message,
-            None => format!("{message}; expected one of: {}", known.join(", ")),
+        let synonym = SYNONYMS.iter().find(|(ours, theirs)| theirs.contains(&name) && known.contains(ours));
+        match synonym.map(|(ours, _)| *ours).or_else(|| nearest(name, known.iter().copied())) {
+            Some(near) => format!("unknown {what} `{name}`; did you mean `{near}`?"),
+            None => format!("unknown {what} `{name}`; expected one of: {}", known.join(", ")),
         }
     };
+    let source = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+    if let YamlError::SerdeUnknownField { field, .. } = cause
+        && let Some(problem) = misread::after_comma(text, line, column, field)
+    {
+        return problem;
+    }
     let message = match cause {
         YamlError::SerdeUnknownField { field, expected, .. } => unknown("key", field, expected),
         YamlError::SerdeUnknownVariant { variant, expected, .. } => unknown("value", variant, expected),
         YamlError::DuplicateMappingKey { key, .. } => format!("duplicate key `{}`", key.as_deref().unwrap_or("?")),
         YamlError::SerdeMissingField { field, .. } => format!("the key `{field}` is missing"),
         YamlError::InvalidBooleanStrict { .. } => "expected `true` or `false`".into(),
-        YamlError::InvalidScalar { ty: "u32" | "usize" | "u64", .. } => "expected a whole number".into(),
+        YamlError::InvalidScalar { ty: "u32" | "usize" | "u64", .. } => {
+            "expected a whole number, without quotes".into()
+        }
         YamlError::MultipleDocuments { .. } => "a second YAML document starts here; remove the `---`".into(),
-        YamlError::Budget { .. } | YamlError::AliasReplayLimitExceeded { .. } => format!(
-            "the file is beyond its limits: {MOST_DEPTH} levels of nesting, and {MOST_NODES} values with aliases expanded"
-        ),
+        YamlError::Budget { .. } | YamlError::AliasReplayLimitExceeded { .. } => beyond_limits(),
+        YamlError::ExternalMessage { msg, .. } if msg.contains("recursion limit") => beyond_limits(),
         YamlError::Unexpected { expected, .. } => match *expected {
             wanted if wanted.contains("sequence") => "expected a list, like `[a, b]`".into(),
-            wanted if wanted.contains("mapping") => "expected a map of `key: value`".into(),
+            wanted if wanted.contains("mapping") => format!("expected a map, like {}", map_example(source, column)),
             _ => "expected one value, not a list or a map".into(),
         },
         YamlError::Message { msg, .. } | YamlError::ExternalMessage { msg, .. } => msg.clone(),
-        other => other.to_string(),
+        other => other.to_string().split(" at line ").next().unwrap_or_default().into(),
     };
+    if source.contains(":\u{a0}") || source.trim_start_matches(' ').starts_with('\u{a0}') {
+        let message = "this line has a no-break space (U+00A0) where YAML needs a plain one".into();
+        return Problem { message, place: Place::At { line, column }, fix: None };
+    }
     let is_about_a_key = matches!(
         cause,
         YamlError::DuplicateMappingKey { .. } | YamlError::Budget { .. } | YamlError::SerdeUnknownVariant { .. }
@@ -99,6 +119,26 @@ fn explain(error: &YamlError, text: &str) -> Problem {
         if !field.contains(' ') && (expected.contains(&"tasks") || expected.contains(&"steps")));
     let quoting = if is_about_a_key { None } else { misread::loud(text, line) };
     quoting.unwrap_or(Problem { message, place: Place::At { line, column }, fix: None })
+}
+
+fn beyond_limits() -> String {
+    format!(
+        "the file is beyond its limits: {MOST_DEPTH} levels of nesting, and {MOST_NODES} values with aliases expanded"
+    )
+}
+
+/// An example for the key that stands before `column`.
+fn map_example(source: &str, column: usize) -> &'static str {
+    let before: String = source.chars().take(column.saturating_sub(1)).collect();
+    match before.split([' ', ':', '{', '[', ',']).rfind(|word| !word.is_empty()).unwrap_or_default() {
+        "retry" => "`{attempts: 3}`",
+        "env" => "`{NAME: value}`",
+        "args" => "`{name: {type: word}}`",
+        "requires" => "`{succeeded: TASK}`",
+        "logs" => "`{keep: 200}`",
+        "" | "-" | "tasks" => "`key: value`",
+        _ => "`{run: COMMAND}` for a task or `{default: VALUE}` for an argument",
+    }
 }
 
 /// The manifest, less the top-level `x-*` keys that hold anchors.

@@ -95,16 +95,26 @@ pub fn read_file(root: &Path, name: &str) -> Result<Option<Vec<(String, String)>
     let text = text::decode(&bytes).filter(|text| !text.contains('\0'));
     let text = text
         .ok_or_else(|| refuse(" is not UTF-8 text".into(), "ask the owner to save it as UTF-8"))?
-        .replace("\r\n", "\n");
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
+    let place = |at: Option<usize>| at.map(|at| format!(":{}", text[..at].matches('\n').count() + 1));
+    // The parser would expand `$NAME` from the caller's whole environment, past `pass_env`, and cut `pa$word` to
+    // `pa`. Reading a copy whose dollar signs are disguised shows where it did.
+    let disguised = text.replace(r"\$", "$").replace('$', "\0");
+    let mut literals = dotenvy::from_read_iter(disguised.as_bytes()).map_while(Result::ok);
     let mut entries: Vec<(String, String)> = Vec::new();
     for entry in dotenvy::from_read_iter(text.as_bytes()) {
         // The parser's own message would show the line, and so the secret.
-        entries.push(entry.map_err(|cause| {
+        let (name, value) = entry.map_err(|cause| {
             let at = if let dotenvy::Error::LineParse(part, _) = &cause { text.find(part.as_str()) } else { None };
-            let line = at.map(|at| format!(":{}", text[..at].matches('\n').count() + 1)).unwrap_or_default();
-            let next = "ask the owner to correct that line: NAME=value, with a value that holds spaces in quotes";
-            refuse(format!("{line} has a line that can't be parsed"), next)
-        })?);
+            let next = "ask the owner to correct that line: NAME=value, or NAME='value' if it holds spaces or symbols";
+            refuse(format!("{} has a line that can't be parsed", place(at).unwrap_or_default()), next)
+        })?;
+        if literals.next().is_none_or(|(_, literal)| literal != value.replace(r"\$", "$").replace('$', "\0")) {
+            let next = "ask the owner to put that value in single quotes, or to write out what `$` stands for";
+            return Err(refuse(format!(" has a `$` in the value of {name}, and variables are not expanded"), next));
+        }
+        entries.push((name, value));
     }
     Ok(Some(entries))
 }

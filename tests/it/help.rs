@@ -1,1 +1,72 @@
+//! `help` in all its forms, and names that are not declared.
 
+use serde_json::json;
+
+use crate::support::Project;
+
+const TASKS: &str = "
+description: Demo
+tasks:
+  scrape:
+    description: \"Fetch a source\\nAt length.\"
+    args: {source: {choices: [a, b], description: Which one}}
+    pre: [secret]
+    run: touch ran
+    hint: Tell Ada.
+  lint: {group: Checks, run: touch ran}
+  build: {description: \"Build\\e[2J\", run: touch ran}
+  secret: {internal: true, run: touch ran}
+";
+
+const LIST: &str =
+    "Tasks:\n  scrape <a|b>  Fetch a source (first: secret)\n  build         Build\\u{1b}[2J\n\nChecks:\n  lint\n";
+
+#[test]
+fn every_form_gives_the_list_in_file_order() {
+    let project = Project::new(TASKS);
+    let overview = project.pipeline(&[]);
+    assert!(overview.ok().says(LIST).stdout.starts_with("Demo\n"));
+    for form in ["help", "--help", "-h"] {
+        project.pipeline(&[form]).ok().prints(&overview.stdout);
+    }
+    project.pipeline(&["--version"]).ok().prints(concat!("pipeline ", env!("CARGO_PKG_VERSION"), "\n"));
+    project.sh("ls -A").prints("tasks.yaml\n");
+}
+
+#[test]
+fn help_on_a_task_gives_the_detail_and_runs_nothing() {
+    let project = Project::new(TASKS);
+    for form in [&["help", "scrape"][..], &["scrape", "--help"], &["scrape", "a", "--help"]] {
+        let detail = project.pipeline(form);
+        detail.ok().says("At length.").says("source: Which one; one of a, b").says("$ touch ran").says("Tell Ada.");
+    }
+    project.pipeline(&["help", "scrpe"]).exits(64).says("did you mean `scrape`?");
+    project.pipeline(&["help", "secret"]).exits(64);
+    assert!(!project.has("ran"));
+}
+
+#[test]
+fn help_comes_as_json() {
+    let project = Project::new(TASKS);
+    let all = project.pipeline(&["help", "--json"]).ok().json();
+    let names: Vec<_> = all["tasks"].as_array().unwrap().iter().map(|task| &task["name"]).collect();
+    assert_eq!(names, ["scrape", "lint", "build"]);
+    assert_eq!(all["tasks"][0]["args"][0]["choices"], json!(["a", "b"]));
+    assert_eq!(project.pipeline(&["help", "lint", "--json"]).ok().json()["tasks"], json!([all["tasks"][1]]));
+}
+
+#[test]
+fn only_declared_names_are_subcommands() {
+    let project = Project::new(TASKS);
+    for name in ["scrpae", "scr", "SCRAPE"] {
+        project.pipeline(&[name]).exits(64).prints("").says(LIST).says("next: pipeline scrape <a|b>");
+    }
+    for name in ["run", "", "lint;id", "../lint"] {
+        project.pipeline(&[name]).exits(64).says("is not a declared task").says(LIST);
+    }
+    for flag in ["-f", "--file=x", "--force", "--dry"] {
+        project.pipeline(&[flag, "lint"]).exits(64);
+        project.pipeline(&["lint", flag]).exits(64);
+    }
+    assert!(!project.has("ran"));
+}
