@@ -2,6 +2,7 @@
 //!
 //! The product's interface is its command line, its file and its JSON. This library is only the two entry points.
 
+mod audit;
 mod cli;
 mod error;
 mod event;

@@ -2,6 +2,7 @@
 
 pub mod help;
 mod live;
+pub mod table;
 
 use std::{
     io::{self, Write},

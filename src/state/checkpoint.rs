@@ -44,6 +44,11 @@ impl Checkpoint {
         Self { v: VERSION, id, steps, ledger, completed: None }
     }
 
+    pub fn cleared(mut self) -> Self {
+        self.ledger.clear();
+        Self { completed: None, ..self }
+    }
+
     pub fn load(state: &State, key: &str) -> io::Result<Option<Self>> {
         match Self::read(&path(state, key)) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),

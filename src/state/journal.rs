@@ -5,6 +5,7 @@
 use std::{
     fs::File,
     io::{self, BufRead, BufReader, Read},
+    ops::ControlFlow,
     os::unix::fs::FileExt,
     path::PathBuf,
 };
@@ -22,6 +23,7 @@ use crate::{
 pub const FILE: &str = "journal.jsonl";
 pub const HEAD_FILE: &str = "head.json";
 const VERSION: u32 = 1;
+const BLOCK: usize = 256 << 10;
 const HASH_KEY: &[u8] = br#","hash":""#;
 /// The head is padded to this, so that one small write replaces it.
 const HEAD_BYTES: usize = 160;
@@ -33,6 +35,7 @@ pub struct Record {
     pub v: u32,
     pub seq: u64,
     pub time: Timestamp,
+    #[serde(rename = "run_id")]
     pub run: String,
     #[serde(flatten)]
     pub event: Event,
@@ -61,9 +64,11 @@ pub struct Journal {
 }
 
 impl Record {
-    /// The hash that a line ought to carry.
-    pub fn hash_of(line: &[u8]) -> Option<String> {
-        memchr::memmem::rfind(line, HASH_KEY).map(|end| text::sha256(&line[..end]))
+    /// Whether `line`, which this was read from, is as it was written.
+    pub fn is_sealed_by_its_hash(&self, line: &[u8]) -> bool {
+        let signed =
+            line.trim_ascii_end().strip_suffix(b"\"}").and_then(|rest| rest.strip_suffix(self.hash.as_bytes()));
+        signed.and_then(|rest| rest.strip_suffix(HASH_KEY)).is_some_and(|body| text::sha256(body) == self.hash)
     }
 }
 
@@ -155,10 +160,13 @@ fn read_head(file: &File) -> Option<Head> {
     serde_json::from_slice(&bytes[..length]).ok()
 }
 
+fn read_range(file: &File, start: u64, end: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; usize::try_from(end - start).map_err(io::Error::other)?];
+    file.read_exact_at(&mut bytes, start).map(|()| bytes)
+}
+
 fn read_record(file: &File, start: u64, end: u64) -> io::Result<Option<Record>> {
-    let mut line = vec![0; usize::try_from(end - start).map_err(io::Error::other)?];
-    file.read_exact_at(&mut line, start)?;
-    Ok(serde_json::from_slice(&line).ok())
+    Ok(serde_json::from_slice(&read_range(file, start, end)?).ok())
 }
 
 /// The offset after the last line break before `end`.
@@ -178,7 +186,8 @@ fn line_start(file: &File, mut end: u64) -> io::Result<u64> {
 /// The journal and its head as they were at one moment. Reading it holds up no writer.
 pub struct Snapshot {
     pub head: Option<Head>,
-    lines: Box<dyn BufRead>,
+    file: Option<File>,
+    size: u64,
 }
 
 impl Snapshot {
@@ -186,22 +195,35 @@ impl Snapshot {
         let head = || File::open(state.path(HEAD_FILE)).ok().as_ref().and_then(read_head);
         let file = match File::open(state.path(FILE)) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
-                return Ok(Self { head: head(), lines: Box::new(io::empty()) });
+                return Ok(Self { head: head(), file: None, size: 0 });
             }
             opened => opened?,
         };
         file.lock_shared()?;
         let (head, size) = (head(), file.metadata()?.len());
         file.unlock()?;
-        Ok(Self { head, lines: Box::new(BufReader::new(file.take(size))) })
+        Ok(Self { head, file: Some(file), size })
     }
 
     /// Hands over each line with its line break; only a torn last line has none.
-    pub fn each_line(mut self, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
-        let mut line = Vec::new();
-        while self.lines.read_until(b'\n', &mut line)? > 0 {
+    pub fn each_line(self, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
+        let Some(file) = self.file else { return Ok(()) };
+        let (mut lines, mut line) = (BufReader::with_capacity(BLOCK, file.take(self.size)), Vec::new());
+        while lines.read_until(b'\n', &mut line)? > 0 {
             visit(&line);
             line.clear();
+        }
+        Ok(())
+    }
+
+    pub fn each_line_backward(self, mut visit: impl FnMut(&[u8]) -> ControlFlow<()>) -> io::Result<()> {
+        let (Some(file), mut end) = (self.file, self.size) else { return Ok(()) };
+        while end > 0 {
+            let start = line_start(&file, end.saturating_sub(BLOCK as u64))?;
+            if read_range(&file, start, end)?.rsplit(|byte| *byte == b'\n').try_for_each(&mut visit).is_break() {
+                break;
+            }
+            end = start;
         }
         Ok(())
     }

@@ -81,6 +81,18 @@ impl Ledger {
         }
     }
 
+    pub fn has_progress(&self) -> bool {
+        self.entries.iter().any(|entry| entry.mark != Mark::Pending)
+    }
+
+    /// The owner has settled things by hand. The idempotency keys stay, but for a step that was being undone.
+    pub fn clear(&mut self) {
+        for entry in &mut self.entries {
+            entry.times_undone += u32::from(entry.mark == Mark::Undoing);
+            entry.mark = Mark::Pending;
+        }
+    }
+
     pub fn is_done(&self, step: usize) -> bool {
         self.entries[step].mark == Mark::Done
     }

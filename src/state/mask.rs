@@ -62,7 +62,9 @@ mod tests {
     #[test]
     fn a_secret_is_masked_wherever_the_stream_is_cut() {
         let mut secrets = Secrets::default();
-        ["hunter2", "hunter2-long", "on", "line one\nline two"].iter().for_each(|value| secrets.add(value));
+        for value in ["hunter2", "hunter2-long", "on", "line one\nline two"] {
+            secrets.add(value);
+        }
         let text = b"a hunter2-long, hunter2 on line two hunt";
         for size in 1..text.len() {
             let (mut pending, mut stored) = (Vec::new(), Vec::new());

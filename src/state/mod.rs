@@ -7,6 +7,7 @@ pub mod ledger;
 pub mod lock;
 pub mod log;
 pub mod mask;
+pub mod runs;
 
 use std::{
     fs::{self, File, OpenOptions},

@@ -1,16 +1,21 @@
 //! `pipelinectl`: the owner's program, a file for each subcommand.
 
+mod audit;
 mod complete;
 mod export;
+mod history;
+mod prompt;
+mod reset;
 
 use std::ffi::OsString;
 
 use clap::{Parser, Subcommand};
 
 use crate::{
-    error::{Outcome, Result},
+    error::{Error, Outcome, Result},
     project::{Location, Project},
-    report::{Format, Reporter},
+    report::{self, Format, Reporter},
+    text::printable,
 };
 
 /// The owner's side of `pipeline`.
@@ -31,6 +36,12 @@ struct Cli {
 enum Command {
     /// Print a file that is derived from tasks.yaml
     Export(export::Args),
+    /// Let a blocked or half-done task start from its first step again
+    Reset(reset::Args),
+    /// List runs, or show one with its steps and log
+    History(history::Args),
+    /// Check that the journal holds together, and report what it shows
+    Audit,
     /// List the words that may follow, for the completion scripts
     #[command(hide = true)]
     Complete(complete::Args),
@@ -41,6 +52,14 @@ enum Command {
 struct Options {
     json: bool,
     yes: bool,
+}
+
+impl Options {
+    /// Ends a subcommand that went well.
+    fn conclude(self, json: &serde_json::Value, text: &str) -> Result<u8> {
+        if self.json { report::print_json(json) } else { report::print(&format!("{}\n", printable(text.trim_end()))) }
+            .map(|()| 0)
+    }
 }
 
 pub fn main(args: Vec<OsString>) -> u8 {
@@ -54,6 +73,9 @@ pub fn main(args: Vec<OsString>) -> u8 {
     let options = Options { json: cli.json, yes: cli.yes };
     let result = match cli.command {
         Command::Export(args) => export::run(&args),
+        Command::Reset(args) => reset::run(&args, options),
+        Command::History(args) => history::run(&args, options),
+        Command::Audit => audit::run(options),
         Command::Complete(args) => complete::run(&args),
     };
     result.unwrap_or_else(|error| Reporter::new(Format { json: options.json, quiet: false }).finish(&Err(error)))
@@ -64,4 +86,8 @@ fn project() -> Result<Project> {
     let mut reporter = Reporter::new(Format::default());
     project.notes.iter().for_each(|note| reporter.note(note));
     Ok(project)
+}
+
+fn unreadable_journal(cause: &std::io::Error) -> Error {
+    Error::new(Outcome::Io, format!("the journal can't be read: {cause}"), "make .pipeline/ readable, then try again")
 }

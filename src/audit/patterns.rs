@@ -1,0 +1,105 @@
+//! What an owner would want to hear about: refusals, loops, recoveries and regressions.
+
+use indexmap::IndexMap;
+
+use super::{Finding, Kind};
+use crate::{
+    error::Outcome,
+    event::{CallId, Event, StepResult},
+    state::journal::Record,
+    text::count,
+};
+
+/// Trying twice is a retry.
+const LOOP: usize = 3;
+
+#[derive(Default)]
+pub(super) struct Patterns {
+    pub runs: u64,
+    open: IndexMap<String, CallId>,
+    /// By the call's key.
+    calls: IndexMap<String, Streak>,
+    found: IndexMap<(Kind, String), Finding>,
+}
+
+#[derive(Default)]
+struct Streak {
+    call: String,
+    last_pass: Option<String>,
+    /// Runs since then that did not succeed, refused ones too.
+    misses: usize,
+    /// The latest of those that was tried and failed.
+    failure: Option<(String, Outcome)>,
+}
+
+impl Patterns {
+    fn note(&mut self, kind: Kind, subject: &str, run: &str, message: String) {
+        let count = self.found.get(&(kind, subject.into())).map_or(1, |earlier| earlier.count + 1);
+        let finding = Finding { kind, subject: subject.into(), count, run_id: run.into(), message };
+        self.found.insert((kind, subject.into()), finding);
+    }
+
+    pub fn add(&mut self, Record { run, event, .. }: Record) {
+        match event {
+            Event::RunStarted(id) => {
+                self.runs += 1;
+                self.open.insert(run, id);
+            }
+            Event::RunEnded { outcome, message, .. } => {
+                if let Some(id) = self.open.swap_remove(&run) {
+                    self.ended(id, &run, outcome, &message.unwrap_or_default());
+                }
+            }
+            Event::StepEnded { result: StepResult { id, attempts: attempts @ 2.., .. }, done: true } => {
+                let message = format!("step {} of `{}` succeeded on attempt {attempts}", id.step, id.task);
+                self.note(Kind::Recovered, &format!("{} step {}", id.task, id.step), &run, message);
+            }
+            Event::Repaired { bytes } => {
+                self.note(Kind::Repaired, "the journal", &run, format!("a torn line of {bytes} bytes was dropped"));
+            }
+            _ => {}
+        }
+    }
+
+    fn ended(&mut self, CallId { call, key, .. }: CallId, run: &str, outcome: Outcome, why: &str) {
+        let streak = self.calls.entry(key).or_default();
+        if outcome == Outcome::Ok {
+            let before = std::mem::replace(streak, Streak { last_pass: Some(run.into()), ..Streak::default() });
+            if let Some((failed, outcome)) = before.failure {
+                let message = format!("`{call}` succeeded after it had ended as {outcome} in run {failed}");
+                self.note(Kind::Recovered, &call, run, message);
+            }
+            return;
+        }
+        streak.call.clone_from(&call);
+        streak.misses += 1;
+        let misses = streak.misses;
+        if outcome.is_refusal() {
+            self.note(Kind::Refusal, &call, run, format!("`{call}` was refused ({outcome}): {why}"));
+        } else if outcome != Outcome::Interrupted {
+            streak.failure = Some((run.into(), outcome));
+        }
+        if misses >= LOOP {
+            let message = format!("`{call}` was repeated {} in a row without success", count(misses, "time"));
+            let finding =
+                Finding { kind: Kind::Loop, subject: call, count: misses as u64, run_id: run.into(), message };
+            self.found.insert((Kind::Loop, finding.subject.clone()), finding);
+        }
+    }
+
+    pub fn finish(mut self, is_live: impl Fn(&str) -> bool) -> Vec<Finding> {
+        self.open.sort_unstable_keys();
+        for (run, id) in std::mem::take(&mut self.open).into_iter().filter(|(run, _)| !is_live(run)) {
+            self.note(Kind::Unfinished, &id.call, &run, format!("`{}` never ended: its runner was killed", id.call));
+        }
+        for Streak { call, last_pass, failure, .. } in std::mem::take(&mut self.calls).into_values() {
+            if let (Some(passed), Some((run, outcome))) = (last_pass, failure) {
+                let message = format!("`{call}` used to pass (run {passed}) and now fails ({outcome})");
+                self.note(Kind::Regression, &call, &run, message);
+            }
+        }
+        let mut findings: Vec<_> = self.found.into_values().collect();
+        findings.sort_by_key(|finding| finding.kind);
+        findings
+    }
+}

@@ -1,0 +1,82 @@
+use serde_json::json;
+
+use super::{Options, prompt::confirm};
+use crate::{
+    error::{Error, Outcome, Result},
+    event::Event,
+    state::{
+        self, State,
+        checkpoint::Checkpoint,
+        index,
+        journal::Journal,
+        ledger::Mark,
+        lock::{self, Attempt, Holder},
+    },
+    text::did_you_mean,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The task whose failed calls start from their first step again
+    task: String,
+}
+
+pub fn run(Args { task }: &Args, options: Options) -> Result<u8> {
+    let project = super::project()?;
+    let state = &project.state;
+    let is_meant = |(key, checkpoint): &(String, Option<Checkpoint>)| match checkpoint {
+        Some(Checkpoint { completed: Some(done), id, .. }) => [&id.task, &done.within.task].contains(&task),
+        Some(checkpoint) => checkpoint.id.task == *task && checkpoint.ledger.has_progress(),
+        None => index::latest(state, task, Some(key)).is_some(),
+    };
+    let meant = || Checkpoint::all(state).into_iter().filter(is_meant);
+    let keys: Vec<_> = meant().map(|(key, _)| key).collect();
+    if keys.is_empty() && !project.manifest.tasks.contains_key(task) {
+        let near = did_you_mean(task, project.manifest.tasks.keys().map(String::as_str));
+        return Err(Error::new(Outcome::Usage, format!("`{task}` is not a declared task{near}"), "pipeline help"));
+    }
+    let _held = keys.iter().map(|key| hold(state, key, task)).collect::<Result<Vec<_>>>()?;
+    let found: Vec<_> = meant().filter(|(key, _)| keys.contains(key)).collect();
+    let calls: Vec<_> = found.iter().map(|(_, checkpoint)| describe(checkpoint.as_ref())).collect();
+    let summary = json!({"task": task, "reset": calls});
+    if found.is_empty() {
+        return options.conclude(&summary, &format!("`{task}` has nothing to reset."));
+    }
+    confirm(&calls.join("\n"), "Forget this, so that the next run starts from the first step?", options)?;
+    Journal::note(state, [Event::Reset { task: task.clone() }])?;
+    for (key, checkpoint) in found {
+        match checkpoint {
+            Some(checkpoint) => checkpoint.cleared().save(state, state::Durability::Synced)?,
+            None => Checkpoint::remove(state, &key)?,
+        }
+    }
+    options.conclude(&summary, &format!("`{task}` is reset: its next run starts from the first step."))
+}
+
+/// A live run would write its checkpoint back.
+fn hold(state: &State, key: &str, task: &str) -> Result<std::fs::File> {
+    let call = format!("pipelinectl reset {task}");
+    let holder = Holder { call: call.clone(), run: state::new_run_id(), since: jiff::Timestamp::now() };
+    match lock::try_take(state, &lock::of_call(key), &holder)? {
+        Attempt::Taken(file) => Ok(file),
+        Attempt::Held(_) => Err(Error::new(
+            Outcome::Locked,
+            format!("`{task}` is running"),
+            format!("wait for it to end, then: {call}"),
+        )),
+    }
+}
+
+fn describe(checkpoint: Option<&Checkpoint>) -> String {
+    let Some(Checkpoint { id, ledger, completed, .. }) = checkpoint else {
+        return "a checkpoint that can't be read".into();
+    };
+    let steps = ledger.entries.iter().zip(1..).filter_map(|(entry, step)| match entry.mark {
+        Mark::Pending => None,
+        Mark::Done => Some(format!("step {step} is done")),
+        Mark::Begun => Some(format!("the result of step {step} is unknown")),
+        Mark::Undoing => Some(format!("the undo of step {step} did not succeed")),
+    });
+    let whole = completed.iter().map(|done| format!("it was completed for `{}`", done.within.call));
+    format!("`{}`: {}", id.call, steps.chain(whole).collect::<Vec<_>>().join("; "))
+}

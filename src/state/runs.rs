@@ -1,0 +1,89 @@
+//! The journal's records, gathered into runs.
+
+use std::{collections::HashMap, io, ops::ControlFlow};
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{
+    State,
+    journal::{Record, Snapshot},
+    log,
+};
+use crate::{
+    error::Outcome,
+    event::{Event, StepResult},
+};
+
+#[derive(Serialize)]
+pub struct Run {
+    #[serde(rename = "run_id")]
+    pub id: String,
+    pub started: Timestamp,
+    pub task: String,
+    pub call: String,
+    /// An [`Outcome`], or [`RUNNING`] or [`UNFINISHED`].
+    pub outcome: String,
+    pub exit_code: Option<u8>,
+    pub duration_ms: Option<u64>,
+    pub message: Option<String>,
+    pub steps: Vec<StepResult>,
+    #[serde(skip)]
+    pub records: Vec<Record>,
+}
+
+pub const RUNNING: &str = "running";
+/// Its runner was killed before it could record the end.
+pub const UNFINISHED: &str = "unfinished";
+
+impl Run {
+    fn new(state: &State, records: Vec<Record>) -> Option<Self> {
+        let Record { run, time, event: Event::RunStarted(id), .. } = records.first()? else { return None };
+        let mut run = Self {
+            id: run.clone(),
+            started: *time,
+            task: id.task.clone(),
+            call: id.call.clone(),
+            outcome: String::new(),
+            exit_code: None,
+            duration_ms: None,
+            message: None,
+            steps: Vec::new(),
+            records: Vec::new(),
+        };
+        let mut ended: Option<Outcome> = None;
+        for record in &records {
+            match &record.event {
+                Event::StepEnded { result, .. } => run.steps.push(result.clone()),
+                Event::RunEnded { outcome, exit_code, duration_ms, message } => {
+                    (ended, run.exit_code, run.duration_ms) = (Some(*outcome), Some(*exit_code), Some(*duration_ms));
+                    run.message.clone_from(message);
+                }
+                _ => {}
+            }
+        }
+        let open = || if log::is_live(&log::path(state, &run.id)) { RUNNING } else { UNFINISHED }.into();
+        run.outcome = ended.map_or_else(open, |outcome| outcome.to_string());
+        Some(Self { records, ..run })
+    }
+}
+
+/// Up to `most` wanted runs, newest first, reading no further back than that takes. Lines that lack `needle` are not
+/// even parsed.
+pub fn newest(state: &State, needle: &str, most: usize, wanted: impl Fn(&Run) -> bool) -> io::Result<Vec<Run>> {
+    let finder = memchr::memmem::Finder::new(needle);
+    let (mut runs, mut open) = (Vec::new(), HashMap::<String, Vec<Record>>::new());
+    Snapshot::take(state)?.each_line_backward(|line| {
+        let Some(record) = finder.find(line).and_then(|_| serde_json::from_slice::<Record>(line).ok()) else {
+            return ControlFlow::Continue(());
+        };
+        if matches!(record.event, Event::RunStarted(_)) {
+            let later = open.remove(&record.run).unwrap_or_default();
+            runs.extend(Run::new(state, [record].into_iter().chain(later.into_iter().rev()).collect()).filter(&wanted));
+        } else {
+            open.entry(record.run.clone()).or_default().push(record);
+        }
+        if runs.len() < most { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    })?;
+    Ok(runs)
+}
