@@ -81,7 +81,7 @@ impl Progress {
 }
 
 impl<'a> Runner<'a> {
-    pub(super) fn open_progress(&mut self, call: &'a Call<'a>) -> Result<Progress> {
+    pub(super) fn open_progress(&mut self, call: &'a Call<'a>, cleanup: bool) -> Result<Progress> {
         let stored = load(&self.project.state, call)?;
         let is_stored = stored.is_some() || call.task.has_checkpoints();
         let checkpoint = stored.unwrap_or_else(|| {
@@ -95,7 +95,11 @@ impl<'a> Runner<'a> {
             let covers = |done: &Completed| done.within.key == self.plan.call().id.key && *visits <= done.times;
             is_replay = checkpoint.completed.as_ref().is_some_and(covers);
         }
-        let seed = Seed::open(&self.project.state, &call.id.key)?.value;
+        let seed = match Seed::open(&self.project.state, &call.id.key) {
+            // A full disk is no reason to skip the clean-up.
+            Err(_) if cleanup => self.recorder.run.clone(),
+            opened => opened?.value,
+        };
         Ok(Progress { checkpoint, is_stored, is_replay, seed, irreversibles: 0 })
     }
 

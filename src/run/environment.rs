@@ -110,13 +110,27 @@ pub fn read_file(root: &Path, name: &str) -> Result<Option<Vec<(String, String)>
             let next = "ask the owner to correct that line: NAME=value, or NAME='value' if it holds spaces or symbols";
             refuse(format!("{} has a line that can't be parsed", place(at).unwrap_or_default()), next)
         })?;
-        if literals.next().is_none_or(|(_, literal)| literal != value.replace(r"\$", "$").replace('$', "\0")) {
+        let literal = literals.next().map(|(_, literal)| literal).unwrap_or_default();
+        let is_literal = literal == value.replace(r"\$", "$").replace('$', "\0");
+        let Some(value) = (if is_literal { Some(value) } else { expand(&literal, &entries) }) else {
             let next = "ask the owner to put that value in single quotes, or to write out what `$` stands for";
-            return Err(refuse(format!(" has a `$` in the value of {name}, and variables are not expanded"), next));
-        }
+            return Err(refuse(format!(" has a `$` in the value of {name} that names no earlier line"), next));
+        };
         entries.push((name, value));
     }
     Ok(Some(entries))
+}
+
+/// Fills in each `${NAME}` and `$NAME`, whose dollar signs are disguised as NUL, from earlier lines of the file.
+fn expand(disguised: &str, earlier: &[(String, String)]) -> Option<String> {
+    let mut parts = disguised.split('\0');
+    let start = parts.next()?.to_owned();
+    parts.try_fold(start, |value, part| {
+        let bare = || part.split_at(part.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(part.len()));
+        let (name, rest) = part.strip_prefix('{').map_or_else(|| Some(bare()), |braced| braced.split_once('}'))?;
+        let value = value + &earlier.iter().rfind(|(known, _)| known == name)?.1 + rest;
+        (value.len() as u64 <= MOST_FILE_BYTES).then_some(value)
+    })
 }
 
 #[cfg(test)]

@@ -169,7 +169,7 @@ impl Runner<'_> {
             return Ok(());
         }
         self.may_start(cleanup)?;
-        let progress = frame.progress.insert(Box::new(self.open_progress(call)?));
+        let progress = frame.progress.insert(Box::new(self.open_progress(call, cleanup)?));
         frame.started = true;
         self.recorder.emit(Event::TaskStarted(call.id.clone()));
         self.run_steps(call, &variables, progress, cleanup)

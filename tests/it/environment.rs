@@ -82,6 +82,13 @@ fn a_doubtful_env_file_is_refused_without_showing_its_values() {
 }
 
 #[test]
+fn an_env_file_may_refer_to_its_own_earlier_lines() {
+    let project = Project::new("env_files: [.env]\ntasks: {a: {run: printenv URL}}");
+    project.write(".env", "DB_HOST=db\nPORT=5432\nURL=\"pg://$DB_HOST:${PORT}/x\"\n");
+    project.sh("PORT=1 pipeline a").ok().prints("pg://db:5432/x\n");
+}
+
+#[test]
 fn a_missing_env_file_is_skipped_and_a_pre_may_write_it() {
     let project = Project::new("env_files: [.env]\ntasks: {a: {pre: [b], run: printenv A}, b: {run: echo A=1 > .env}}");
     project.pipeline(&["a"]).ok().prints("1\n").says("note: the env file .env does not exist");
