@@ -73,6 +73,14 @@ pub enum Event {
     Reset {
         task: String,
     },
+    /// The guard refused a tool call, or passed it to the user. The command is left out: it may hold a secret.
+    Guarded {
+        client: String,
+        verdict: String,
+        rule: String,
+        /// A digest of the request, to tell repeats from different ones.
+        request: String,
+    },
     /// A half-written last line was dropped from the journal.
     Repaired {
         bytes: u64,
@@ -93,7 +101,7 @@ impl Event {
             }
             Self::StepEnded { result, .. } | Self::UndoEnded(result) => vec![&mut result.id.run],
             Self::RunEnded { message, .. } => message.iter_mut().collect(),
-            Self::Reset { .. } | Self::Repaired { .. } => Vec::new(),
+            Self::Reset { .. } | Self::Guarded { .. } | Self::Repaired { .. } => Vec::new(),
         }
     }
 }

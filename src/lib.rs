@@ -7,6 +7,8 @@ mod cli;
 mod error;
 mod event;
 mod export;
+mod git;
+mod guard;
 mod manifest;
 mod paths;
 mod plan;

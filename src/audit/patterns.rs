@@ -19,6 +19,8 @@ pub(super) struct Patterns {
     open: IndexMap<String, CallId>,
     /// By the call's key.
     calls: IndexMap<String, Streak>,
+    /// How often the guard stopped each request.
+    guarded: IndexMap<String, usize>,
     found: IndexMap<(Kind, String), Finding>,
 }
 
@@ -54,6 +56,23 @@ impl Patterns {
                 let message = format!("step {} of `{}` succeeded on attempt {attempts}", id.step, id.task);
                 self.note(Kind::Recovered, &format!("{} step {}", id.task, id.step), &run, message);
             }
+            Event::Guarded { client, verdict, rule, request } => {
+                self.note(
+                    Kind::Refusal,
+                    &rule,
+                    &run,
+                    format!("the guard said {verdict} to {client}, by the rule `{rule}`"),
+                );
+                let repeats = self.guarded.entry(request).and_modify(|times| *times += 1).or_insert(1);
+                if let times @ LOOP.. = *repeats {
+                    self.note_loop(
+                        rule.clone(),
+                        times,
+                        &run,
+                        format!("the same command was tried {times} times against the rule `{rule}`"),
+                    );
+                }
+            }
             Event::Repaired { bytes } => {
                 self.note(Kind::Repaired, "the journal", &run, format!("a torn line of {bytes} bytes was dropped"));
             }
@@ -81,10 +100,13 @@ impl Patterns {
         }
         if misses >= LOOP {
             let message = format!("`{call}` was repeated {} in a row without success", count(misses, "time"));
-            let finding =
-                Finding { kind: Kind::Loop, subject: call, count: misses as u64, run_id: run.into(), message };
-            self.found.insert((Kind::Loop, finding.subject.clone()), finding);
+            self.note_loop(call, misses, run, message);
         }
+    }
+
+    fn note_loop(&mut self, subject: String, times: usize, run: &str, message: String) {
+        let finding = Finding { kind: Kind::Loop, subject, count: times as u64, run_id: run.into(), message };
+        self.found.insert((Kind::Loop, finding.subject.clone()), finding);
     }
 
     pub fn finish(mut self, is_live: impl Fn(&str) -> bool) -> Vec<Finding> {

@@ -75,7 +75,7 @@ fn edges_of(manifest: &Manifest, task: &Task) -> Result<Vec<Edge>, Problem> {
     Ok(edges)
 }
 
-fn callee(manifest: &Manifest, call: &CallSpec) -> Result<usize, Problem> {
+pub(super) fn callee(manifest: &Manifest, call: &CallSpec) -> Result<usize, Problem> {
     manifest.tasks.get_index_of(&call.task).ok_or_else(|| {
         let near = did_you_mean(&call.task, manifest.tasks.keys().map(String::as_str));
         Problem::new(&[], format!("no task is named `{}`{near}", call.task))

@@ -7,7 +7,9 @@ mod bind;
 mod call;
 mod diagnostic;
 mod graph;
+mod guard;
 mod misread;
+mod paths;
 mod task;
 mod validate;
 mod value;
@@ -22,6 +24,8 @@ pub use self::{
     arg::{Arg, Kind, RUNNER_FLAGS, Shape},
     bind::{Input, Value, bind},
     call::{CallSpec, Word},
+    guard::{CommandPattern, Decision, Exposure, Permission, Policy, Rule},
+    paths::{PathList, PathRule},
     task::{Effect, Requirement, Step, Task},
     value::{Bytes, Limit, Span},
     yaml::read,
@@ -29,6 +33,9 @@ pub use self::{
 use crate::error::Result;
 
 pub const FILE_NAME: &str = "tasks.yaml";
+
+/// How the file that `export make` writes begins.
+pub const MAKE_FILE_MARK: &str = "# Written by `pipelinectl export make`";
 
 pub const RUNNER_VARIABLES: [&str; 8] = [
     "PIPELINE_BIN",
@@ -71,6 +78,8 @@ pub struct Manifest {
     pub logs: Logs,
     /// The tasks by name, in the order that `help` shows them.
     pub tasks: IndexMap<String, Task>,
+    /// What an agent may do outside `pipeline`.
+    pub guard: Policy,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -93,6 +102,7 @@ impl Manifest {
         let mut manifest = yaml::parse(text).map_err(|problem| problem.into_error(FILE_NAME, text))?;
         validate::manifest(&mut manifest)
             .and_then(|()| graph::check(&manifest))
+            .and_then(|()| guard::check(&manifest))
             .map_err(|problem| problem.into_error(FILE_NAME, text))?;
         Ok(manifest)
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Arg, CallSpec, Env, Limit, Span, value::text_or_map};
+use super::{Arg, CallSpec, Env, Exposure, Limit, PathList, Permission, Span, value::text_or_map};
 
 /// A subcommand of `pipeline`.
 #[derive(Debug, Default, Deserialize)]
@@ -19,6 +19,12 @@ pub struct Task {
     pub hint: Option<String>,
     /// Only other tasks may call it.
     pub internal: bool,
+    /// Who may run it; `always` if unset. A call takes the strictest in its plan.
+    pub permission: Permission,
+    /// What running it exposes an agent to. `pipelinectl check` reports all three open together.
+    pub exposes: Vec<Exposure>,
+    /// Files that must be as they were sealed.
+    pub pinned: PathList,
     /// Arguments by name, in the order of their positions.
     pub args: IndexMap<String, Arg>,
     /// Calls that must succeed first. Each runs once per invocation.

@@ -1,0 +1,222 @@
+//! From a tool call to a verdict. `shell/` says what a command line would do; the rest judges that.
+
+mod action;
+mod commands;
+pub mod places;
+pub mod rules;
+mod search;
+mod shell;
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use self::{
+    action::{Action, Dialect, Filter, GitShortcut, UNKNOWN},
+    places::{Places, Protection},
+};
+pub use self::{
+    action::{Request, patched_files},
+    commands::AGENTS_SHARE,
+};
+use crate::{
+    manifest::{Decision, Manifest, PathRule},
+    paths,
+    project::Project,
+    text::{one_line, shorten},
+};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Verdict {
+    #[serde(rename = "verdict")]
+    pub decision: Decision,
+    /// In the words of `tasks.yaml`. It holds nothing from the command, so it is safe to journal.
+    pub rule: String,
+    pub reason: String,
+    pub next: Option<String>,
+}
+
+pub struct Guard<'a> {
+    manifest: &'a Manifest,
+    places: Places<'a>,
+}
+
+const USE_A_TASK: &str = "use a task from `pipeline help`; if none fits, ask the owner to add one";
+
+impl Verdict {
+    fn new(decision: Decision, rule: impl Into<String>, reason: impl Into<String>, next: impl Into<String>) -> Self {
+        let next = (decision != Decision::Allow).then(|| next.into());
+        Self { decision, rule: rule.into(), reason: reason.into(), next }
+    }
+
+    fn deny(rule: impl Into<String>, reason: impl Into<String>, next: impl Into<String>) -> Self {
+        Self::new(Decision::Deny, rule, reason, next)
+    }
+
+    /// What was refused, by which rule, and what to do instead.
+    pub fn message(&self) -> String {
+        let verb = match self.decision {
+            Decision::Allow => "allowed",
+            Decision::Ask => "needs the owner's consent",
+            Decision::Deny => "refused",
+        };
+        let next = self.next.as_ref().map(|next| format!("\nnext: {}", one_line(next))).unwrap_or_default();
+        format!("{verb}: {}\nrule: {}{next}", one_line(&self.reason), one_line(&self.rule))
+    }
+}
+
+impl<'a> Guard<'a> {
+    pub fn new(project: &'a Project) -> Self {
+        Self { manifest: &project.manifest, places: Places::new(&project.root, &project.manifest.guard) }
+    }
+
+    /// The strictest verdict on anything that the request would do in the folder `cwd`; of equals, the first that
+    /// names a task to use instead.
+    pub fn judge(&self, request: &Request, cwd: &Path) -> Verdict {
+        let actions = self.actions(request, cwd);
+        let mut strictest: Option<Verdict> = None;
+        let weight = |verdict: &Verdict| {
+            (
+                verdict.decision,
+                verdict.next.as_ref().is_some_and(|next| next.starts_with("pipeline ")),
+                !verdict.rule.starts_with("default"),
+            )
+        };
+        for verdict in actions.iter().filter_map(|action| self.judge_action(action, &actions)) {
+            strictest = strictest.filter(|earlier| weight(earlier) >= weight(&verdict)).or(Some(verdict));
+        }
+        strictest
+            .unwrap_or_else(|| Verdict::new(Decision::Allow, "none", "it touches no secret and no protected path", ""))
+    }
+
+    fn actions(&self, request: &Request, cwd: &Path) -> Vec<Action> {
+        let at = |path: &Path| match (path.strip_prefix("~"), &self.places.home) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => cwd.join(path),
+        };
+        let tool = Filter { dialect: Dialect::ClientTool, skips_ignored: true, ..Filter::default() };
+        match request {
+            Request::Shell(text) => shell::actions(text, cwd, &self.places),
+            Request::Read(path) => vec![Action::Read(at(path))],
+            Request::ReadGlob(glob) if glob.contains(['*', '?', '[', '{']) => {
+                vec![Action::ReadTree(cwd.into(), Filter { globs: vec![glob.clone()], ..tool })]
+            }
+            Request::ReadGlob(path) => vec![Action::ReadTree(at(path.as_ref()), tool)],
+            Request::Write(path) => vec![Action::Write(at(path))],
+            Request::Edit(path) => vec![Action::Read(at(path)), Action::Write(at(path))],
+            Request::Search { path, glob, file_type } => {
+                let globs = glob.iter().flat_map(|all| all.split_whitespace()).map(Into::into).collect();
+                vec![Action::ReadTree(at(path), Filter { globs, types: file_type.iter().cloned().collect(), ..tool })]
+            }
+            Request::Patch(patch) => shell::patch_actions(patch, cwd),
+        }
+    }
+
+    fn judge_action(&self, action: &Action, all: &[Action]) -> Option<Verdict> {
+        let policy = &self.manifest.guard;
+        match action {
+            Action::Run(call) => self.judge_command(call, all),
+            Action::Inline(program) => Some(Verdict::new(
+                policy.inline_code(),
+                format!("inline_code: {}", policy.inline_code()),
+                format!("this gives `{}` code that nobody has reviewed", shown(program)),
+                USE_A_TASK,
+            )),
+            Action::Opaque(why) => Some(Verdict::new(
+                policy.default.max(Decision::Ask),
+                "always: commands that can't be read",
+                shown(why),
+                "write the command out in plain words, or use a task from `pipeline help`",
+            )),
+            Action::Read(path) => self.places.secret(path).map(|rule| self.secret_verdict(path, rule)),
+            Action::ReadTree(path, filter) => {
+                self.judge_action(&Action::Read(path.clone()), all).or_else(|| self.judge_search(path, filter))
+            }
+            Action::Write(path) => self.places.protection(path).map(|why| self.write_verdict(path, &why)),
+            Action::WriteTree(path) => self.judge_action(&Action::Write(path.clone()), all).or_else(|| {
+                let folder = paths::resolve(path);
+                self.judge_action(&Action::Write(self.places.fixed().find(|kept| kept.starts_with(&folder))?), all)
+            }),
+            Action::Remove(path) => self.judge_removal(path),
+            Action::Git(shortcut) => Self::judge_git(*shortcut),
+        }
+    }
+
+    fn judge_search(&self, folder: &Path, filter: &Filter) -> Option<Verdict> {
+        let secrets = &self.manifest.guard.secrets;
+        let found = search::secret_under(&self.places, secrets, folder, filter)?;
+        let next = match (filter.dialect, search::exclusions(&self.places, secrets, filter.dialect)) {
+            (Dialect::ClientTool, Some(flags)) => {
+                format!("search a narrower folder, give a glob such as *.py, or use the shell: rg {flags} PATTERN")
+            }
+            (_, Some(flags)) => format!("name narrower folders, or leave the secrets out by adding: {flags}"),
+            (_, None) => "name only the files and folders that you need".into(),
+        };
+        let reason = format!("reading all of {} would reach the secret {}", self.name(folder), self.name(&found));
+        Some(Verdict::deny(format!("secrets: {}", self.places.secret(&found)?.source), reason, next))
+    }
+
+    fn judge_removal(&self, path: &Path) -> Option<Verdict> {
+        let is_followed = path.as_os_str().as_encoded_bytes().ends_with(b"/");
+        let real = match path.parent().zip(path.file_name()) {
+            Some((folder, name)) if !is_followed => paths::resolve(folder).join(name),
+            _ => paths::resolve(path),
+        };
+        let own = [paths::normalize(path), real.clone()]
+            .iter()
+            .find_map(|path| self.places.protection_as_spelt(path, !path.is_file()));
+        own.map(|why| self.write_verdict(path, &why)).or_else(|| {
+            let held = self.places.protected_under(&real)?;
+            let reason = format!("{} holds {}, which is protected", self.name(path), self.name(&held));
+            Some(Verdict { reason, ..self.write_verdict(&held, &self.places.protection(&held)?) })
+        })
+    }
+
+    fn judge_git(shortcut: GitShortcut) -> Option<Verdict> {
+        match shortcut {
+            GitShortcut::NoVerify => None,
+            GitShortcut::HooksPath => Some(Verdict::deny(
+                "always: git's hooks and config are protected",
+                "this changes which hooks git runs",
+                "run git without that setting; if a hook is in the way, tell the owner",
+            )),
+            GitShortcut::CleanIgnored => Some(Verdict::deny(
+                "always: git clean -x",
+                "this removes ignored files too, among them the journal, secrets and data",
+                "run `git clean` without -x, or remove the folders that you mean by name",
+            )),
+        }
+    }
+
+    fn secret_verdict(&self, path: &Path, rule: &PathRule) -> Verdict {
+        let next =
+            "a task that needs it gets it through `env_files`: see `pipeline help`; for anything else, ask the owner";
+        Verdict::deny(format!("secrets: {}", rule.source), format!("{} is a secret", self.name(path)), next)
+    }
+
+    fn write_verdict(&self, path: &Path, why: &Protection) -> Verdict {
+        let name = self.name(path);
+        match why {
+            Protection::Listed(line) => {
+                Verdict::deny(format!("protected: {line}"), format!("{name} is written by tasks only"), USE_A_TASK)
+            }
+            Protection::Always => Verdict::deny(
+                "always: the whitelist, its state and the hooks are protected",
+                format!("{name} is the owner's to change"),
+                "tell the owner what change you need, and why; `pipeline help` lists what can be run now",
+            ),
+        }
+    }
+
+    fn name(&self, path: &Path) -> String {
+        let path: PathBuf = paths::normalize(path);
+        match path.strip_prefix(self.places.root) {
+            Ok(inside) if inside.as_os_str().is_empty() => "the project".into(),
+            inside => shown(&inside.unwrap_or(&path).to_string_lossy()),
+        }
+    }
+}
+
+fn shown(text: &str) -> String {
+    shorten(text, 200).replace(UNKNOWN, "...")
+}

@@ -1,0 +1,126 @@
+//! Lists of paths in gitignore syntax.
+
+use std::{path::Path, str::FromStr};
+
+use gix_glob::{
+    Pattern,
+    pattern::{Case, Mode},
+    wildmatch,
+};
+use serde::Deserialize;
+
+use super::value::from_text;
+
+/// Paths in gitignore syntax.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(transparent)]
+pub struct PathList(pub Vec<PathRule>);
+
+/// A line in gitignore syntax.
+#[derive(Clone, Debug)]
+pub struct PathRule {
+    pub source: String,
+    /// Written with `~/`, and so relative to the home folder.
+    pub in_home: bool,
+    pattern: Pattern,
+}
+
+impl FromStr for PathRule {
+    type Err = String;
+
+    fn from_str(source: &str) -> Result<Self, String> {
+        let (negation, path) = source.strip_prefix('!').map_or(("", source), |path| ("!", path));
+        let in_home = path.starts_with("~/");
+        // Git matches nothing with `./`, which no one who writes it means.
+        let path = if in_home || path.starts_with("./") { &path[1..] } else { path };
+        if path.split('/').any(|part| part == "..") || source.contains(char::is_control) {
+            return Err(format!("`{source}` can't match: a path has no `..`; start one in the home folder with `~/`"));
+        }
+        let pattern =
+            Pattern::from_bytes(format!("{negation}{path}").as_bytes()).filter(|found| !found.text.is_empty());
+        let pattern = pattern.ok_or_else(|| format!("`{source}` names no path: write it as a line of .gitignore"))?;
+        Ok(Self { source: source.into(), in_home, pattern })
+    }
+}
+
+from_text!(PathRule, "a path in gitignore syntax");
+
+impl PathRule {
+    pub fn is_exception(&self) -> bool {
+        self.pattern.is_negative()
+    }
+
+    /// Whether it matches at any depth.
+    pub fn floats(&self) -> bool {
+        let anywhere = self.pattern.mode.contains(Mode::NO_SUB_DIR) && !self.pattern.mode.contains(Mode::ABSOLUTE);
+        anywhere || self.pattern.text.starts_with(b"**/")
+    }
+
+    pub fn is_for_folders(&self) -> bool {
+        self.pattern.mode.contains(Mode::MUST_BE_DIR)
+    }
+
+    /// The glob, without the marks at its two ends.
+    pub fn glob(&self) -> &str {
+        str::from_utf8(&self.pattern.text).unwrap_or_default()
+    }
+
+    /// The leading folders that every match shares; the whole path if there is no wildcard.
+    pub fn fixed_part(&self) -> &Path {
+        let end =
+            self.pattern.first_wildcard_pos.map_or(self.glob().len(), |at| self.glob()[..at].rfind('/').unwrap_or(0));
+        Path::new(if self.floats() { "" } else { &self.glob()[..end] })
+    }
+
+    /// Whether it names exactly one path.
+    pub fn is_fixed(&self) -> bool {
+        !self.floats() && self.pattern.first_wildcard_pos.is_none()
+    }
+
+    fn matches(&self, path: &[u8], is_dir: bool) -> bool {
+        let name = memchr::memrchr(b'/', path).map(|slash| slash + 1);
+        let mode = wildmatch::Mode::NO_MATCH_SLASH_LITERAL;
+        self.pattern.matches_repo_relative_path(path.into(), name, Some(is_dir), Case::Sensitive, mode)
+    }
+}
+
+impl PathList {
+    /// For lists that are part of the program.
+    pub fn of<'a>(lines: impl IntoIterator<Item = &'a str>) -> Self {
+        Self(lines.into_iter().filter_map(|line| line.parse().ok()).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The lines that are not exceptions.
+    pub fn rules(&self) -> impl Iterator<Item = &PathRule> {
+        self.0.iter().filter(|rule| !rule.is_exception())
+    }
+
+    /// Whether a path that is relative to the project root is on the list, by itself or by a folder above it.
+    pub fn has(&self, path: &Path, is_dir: bool) -> bool {
+        self.find(path, is_dir, |rule| !rule.in_home).is_some()
+    }
+
+    /// The line that lists a relative path, of those that `apply`. As in git, nothing under a listed folder is excepted.
+    pub fn find(&self, path: &Path, is_dir: bool, apply: impl Fn(&PathRule) -> bool) -> Option<&PathRule> {
+        let path = path.as_os_str().as_encoded_bytes();
+        let folders = memchr::memchr_iter(b'/', path).map(|end| (&path[..end], true));
+        folders.chain([(path, is_dir)]).filter(|(part, _)| !part.is_empty() && part[0] != b'/').find_map(
+            |(part, is_dir)| {
+                self.0
+                    .iter()
+                    .rfind(|rule| apply(rule) && rule.matches(part, is_dir))
+                    .filter(|rule| !rule.is_exception())
+            },
+        )
+    }
+
+    /// Whether anything under a folder, relative to the project root, could be on the list.
+    pub fn may_reach(&self, folder: &Path) -> bool {
+        let reaches = |fixed: &Path| fixed.starts_with(folder) || folder.starts_with(fixed);
+        self.rules().any(|rule| !rule.in_home && reaches(rule.fixed_part()))
+    }
+}
