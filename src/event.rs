@@ -73,6 +73,23 @@ pub enum Event {
     Reset {
         task: String,
     },
+    /// The owner granted a call. Its arguments are left out: they may hold a secret.
+    Approved {
+        request: String,
+        task: String,
+        key: String,
+        expires: jiff::Timestamp,
+    },
+    /// This run used up the owner's grant.
+    GrantSpent {
+        request: String,
+    },
+    /// The owner sealed the file with this hash, and so many pinned files.
+    Sealed {
+        sha256: String,
+        pinned: usize,
+    },
+    Unsealed,
     /// The guard refused a tool call, or passed it to the user. The command is left out: it may hold a secret.
     Guarded {
         client: String,
@@ -101,7 +118,13 @@ impl Event {
             }
             Self::StepEnded { result, .. } | Self::UndoEnded(result) => vec![&mut result.id.run],
             Self::RunEnded { message, .. } => message.iter_mut().collect(),
-            Self::Reset { .. } | Self::Guarded { .. } | Self::Repaired { .. } => Vec::new(),
+            Self::Reset { .. }
+            | Self::Approved { .. }
+            | Self::GrantSpent { .. }
+            | Self::Sealed { .. }
+            | Self::Unsealed
+            | Self::Guarded { .. }
+            | Self::Repaired { .. } => Vec::new(),
         }
     }
 }

@@ -1,20 +1,27 @@
-//! Which `tasks.yaml` a folder belongs to.
+//! Which `tasks.yaml` a folder belongs to, and which copy of it is in force.
 
 use std::path::{Path, PathBuf};
 
 use crate::{
     error::{Error, Outcome, Result},
+    git::Repository,
     manifest::{self, FILE_NAME, Manifest},
-    plan::Scope,
-    state::State,
+    plan::{Actor, Scope},
+    state::{
+        State,
+        pins::{self, PinnedFile},
+        seal::{Seal, Store},
+    },
 };
 
 pub struct Location {
     pub root: PathBuf,
     /// The caller's folder.
     pub cwd: PathBuf,
-    /// Folders between the two whose `tasks.yaml` counts for nothing.
+    /// Other folders at or above the caller's, whose `tasks.yaml` counts for nothing.
     shadowed: Vec<PathBuf>,
+    /// The seal's file, if there is one.
+    seal: Option<PathBuf>,
 }
 
 pub struct Project {
@@ -24,27 +31,66 @@ pub struct Project {
     pub state: State,
     /// What the caller should know about how the file was chosen.
     pub notes: Vec<String>,
+    source: Source,
+}
+
+/// Where the manifest came from.
+enum Source {
+    File(String),
+    Seal { seal: Seal, file_differs: bool },
 }
 
 impl Project {
     pub fn scope(&self) -> Scope<'_> {
-        Scope { manifest: &self.manifest, root: &self.root, cwd: &self.cwd }
+        Scope { manifest: &self.manifest, root: &self.root, cwd: &self.cwd, actor: Actor::Agent }
+    }
+
+    pub fn is_sealed(&self) -> bool {
+        matches!(self.source, Source::Seal { .. })
+    }
+
+    /// Whether `tasks.yaml` is no longer what was sealed.
+    pub fn differs_from_seal(&self) -> bool {
+        matches!(self.source, Source::Seal { file_differs: true, .. })
+    }
+
+    /// The text of the manifest in force.
+    pub fn text(&self) -> &str {
+        match &self.source {
+            Source::File(text) => text,
+            Source::Seal { seal, .. } => seal.text(),
+        }
+    }
+
+    /// A declared task's pinned files, if they are as sealed. Without a seal nothing is pinned.
+    pub fn verified_files(&self, task: &str) -> Result<Vec<PinnedFile>> {
+        let list = &self.manifest.tasks[task].pinned;
+        match &self.source {
+            Source::Seal { seal, .. } if !list.is_empty() => pins::verified_files(&self.root, task, list, seal.pins()?),
+            _ => Ok(Vec::new()),
+        }
     }
 }
 
 impl Location {
     /// The outermost file wins, so that one dropped into a subfolder adds nothing to the whitelist.
+    /// A seal outranks that, so that one dropped above a sealed project adds nothing either.
     pub fn find(cwd: &Path) -> Option<Self> {
-        let mut found = Vec::new();
-        for folder in cwd.ancestors() {
+        let repository = Repository::around(cwd);
+        let is_in_reach = |folder: &&Path| repository.as_ref().is_none_or(|git| folder.starts_with(&git.top));
+        let (mut found, mut sealed) = (Vec::new(), None);
+        for folder in cwd.ancestors().take_while(is_in_reach) {
             if folder.join(FILE_NAME).symlink_metadata().is_ok() {
                 found.push(folder.to_owned());
             }
-            if folder.join(".git").exists() {
-                break;
+            if let Some(seal) = Store::of(folder, repository.as_ref()).find() {
+                sealed = Some((folder.to_owned(), seal));
             }
         }
-        Some(Self { root: found.pop()?, cwd: cwd.into(), shadowed: found })
+        let (root, seal) = sealed.unzip();
+        let root = root.or_else(|| found.pop())?;
+        found.retain(|folder| *folder != root);
+        Some(Self { root, cwd: cwd.into(), shadowed: found, seal })
     }
 
     pub fn here() -> Result<Self> {
@@ -60,14 +106,30 @@ impl Location {
         State::of(&self.root)
     }
 
+    pub fn seal_store(&self) -> Store {
+        Store::of(&self.root, Repository::around(&self.root).as_ref())
+    }
+
     pub fn load(self) -> Result<Project> {
-        let manifest = Manifest::parse(&manifest::read(&self.root.join(FILE_NAME))?)?;
         let outer = self.root.join(FILE_NAME);
+        let (manifest, source) = if let Some(path) = &self.seal {
+            let seal = Seal::open(path)?;
+            let file_differs = !manifest::read(&outer).is_ok_and(|text| text == seal.text());
+            (seal.manifest()?, Source::Seal { seal, file_differs })
+        } else {
+            let text = manifest::read(&outer)?;
+            (Manifest::parse(&text)?, Source::File(text))
+        };
         let ignored = |folder: &PathBuf| {
             format!("{} is ignored: this project's whitelist is {}", folder.join(FILE_NAME).display(), outer.display())
         };
         let notes = self.shadowed.iter().map(ignored).collect();
-        Ok(Project { state: self.state(), root: self.root, cwd: self.cwd, manifest, notes })
+        let mut project = Project { state: self.state(), root: self.root, cwd: self.cwd, manifest, notes, source };
+        if project.differs_from_seal() {
+            let until = "until the owner runs `pipelinectl seal`";
+            project.notes.push(format!("{FILE_NAME} differs from its sealed copy, which stays in force {until}"));
+        }
+        Ok(project)
     }
 }
 

@@ -7,10 +7,11 @@ use nix::unistd::Pid;
 use super::invocation::{self, Request};
 use crate::{
     error::{Error, Outcome, Result},
-    plan::{self, Plan},
+    plan::{self, Actor, Plan, Scope},
     project::{Location, Project},
     report::{self, Reporter, help},
     run::{self, preview::preview},
+    text::printable,
     watchdog::attest,
 };
 
@@ -21,18 +22,23 @@ enum Served {
 }
 
 pub fn main(args: Vec<OsString>) -> u8 {
-    let (format, request) = invocation::parse(args);
+    main_as(Actor::Agent, args)
+}
+
+/// `pipelinectl run` is this same program, with the owner's authority.
+pub(super) fn main_as(actor: Actor, args: Vec<OsString>) -> u8 {
+    let (format, request) = invocation::parse(actor, args);
     let mut reporter = Reporter::new(format);
-    match request.and_then(|request| serve(request, &mut reporter)) {
+    match request.and_then(|request| serve(actor, request, &mut reporter)) {
         Ok(Served::Answered) => 0,
         result => reporter.finish(&result.map(drop)),
     }
 }
 
-fn serve(request: Request, reporter: &mut Reporter) -> Result<Served> {
+fn serve(actor: Actor, request: Request, reporter: &mut Reporter) -> Result<Served> {
     match request {
         Request::Version => report::print(concat!("pipeline ", env!("CARGO_PKG_VERSION"), "\n"))?,
-        Request::Help(task) => show_help(load(reporter)?, task.as_deref(), reporter)?,
+        Request::Help(task) => show_help(load(reporter)?, actor, task.as_deref(), reporter)?,
         Request::Attest(task) => {
             reporter.about(&task);
             attest(&task, Pid::this())?;
@@ -40,9 +46,13 @@ fn serve(request: Request, reporter: &mut Reporter) -> Result<Served> {
                 report::print_json(&reporter.summary(&Ok(())))?;
             }
         }
-        Request::Call { task, words, dry_run } => {
+        Request::Call { task, mut words, dry_run } => {
             reporter.about(&task);
-            return call(load(reporter)?, &task, &words, dry_run, reporter);
+            let project = load(reporter)?;
+            if let (Actor::Owner, Some(declared)) = (actor, project.manifest.tasks.get(&task)) {
+                invocation::drop_yes(declared, &mut words);
+            }
+            return call(project, actor, &task, &words, dry_run, reporter);
         }
     }
     Ok(Served::Answered)
@@ -59,7 +69,7 @@ fn with_list(error: Error, project: &Project, task: &str) -> Error {
     if project.manifest.tasks.contains_key(task) { error } else { error.with_detail(help::list(&project.manifest)) }
 }
 
-fn show_help(project: &Project, name: Option<&str>, reporter: &Reporter) -> Result<()> {
+fn show_help(project: &Project, actor: Actor, name: Option<&str>, reporter: &Reporter) -> Result<()> {
     let manifest = &project.manifest;
     let Some(name) = name.filter(|name| *name != "help") else {
         return if reporter.is_json() {
@@ -68,7 +78,8 @@ fn show_help(project: &Project, name: Option<&str>, reporter: &Reporter) -> Resu
             report::print(&help::overview(manifest))
         };
     };
-    let task = &manifest.tasks[plan::callable(manifest, name).map_err(|error| with_list(error, project, name))?];
+    let scope = Scope { actor, ..project.scope() };
+    let task = &manifest.tasks[plan::callable(scope, name).map_err(|error| with_list(error, project, name))?];
     if reporter.is_json() {
         report::print_json(&help::json(manifest, [(name, task)].into_iter()))
     } else {
@@ -76,8 +87,15 @@ fn show_help(project: &Project, name: Option<&str>, reporter: &Reporter) -> Resu
     }
 }
 
-fn call(project: &Project, task: &str, words: &[String], dry_run: bool, reporter: &mut Reporter) -> Result<Served> {
-    let plan = Plan::new(project.scope(), task, words).map_err(|error| {
+fn call(
+    project: &Project,
+    actor: Actor,
+    task: &str,
+    words: &[String],
+    dry_run: bool,
+    reporter: &mut Reporter,
+) -> Result<Served> {
+    let plan = Plan::new(Scope { actor, ..project.scope() }, task, words).map_err(|error| {
         if !dry_run {
             run::record_refusal(project, task, words, &error);
         }
@@ -92,7 +110,8 @@ fn call(project: &Project, task: &str, words: &[String], dry_run: bool, reporter
         shown.json.as_object().into_iter().flatten().for_each(|(key, value)| summary[key] = value.clone());
         report::print_json(&summary)?;
     } else {
-        report::print(&shown.text)?;
+        let title = format!("dry run of `{}`; nothing is executed", plan.call().id.call);
+        report::print(&format!("{}\n{}", printable(&title), shown.text))?;
     }
     Ok(Served::Answered)
 }

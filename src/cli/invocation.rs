@@ -6,10 +6,13 @@ use std::ffi::OsString;
 
 use crate::{
     error::{Error, Outcome, Result},
-    manifest::RUNNER_FLAGS,
+    manifest::{RUNNER_FLAGS, Shape, Task},
+    plan::Actor,
     report::Format,
     text,
 };
+
+const YES: &str = "--yes";
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Request {
@@ -20,12 +23,21 @@ pub enum Request {
 }
 
 /// The format is known even when the rest is wrong, so that the error comes in it.
-pub fn parse(args: Vec<OsString>) -> (Format, Result<Request>) {
+pub fn parse(actor: Actor, args: Vec<OsString>) -> (Format, Result<Request>) {
     let has = |flag: &str| args.iter().take_while(|arg| *arg != "--").any(|arg| arg == flag);
-    (Format { json: has("--json"), quiet: has("--quiet") }, request(args))
+    (Format { json: has("--json"), quiet: has("--quiet") }, request(actor, args))
 }
 
-fn request(args: Vec<OsString>) -> Result<Request> {
+/// `pipelinectl` takes `--yes` everywhere, so `run` ignores it, unless the task has a flag of that name.
+pub fn drop_yes(task: &Task, words: &mut Vec<String>) {
+    let is_named = task.args.get("yes").is_some_and(|arg| matches!(arg.shape(), Shape::Switch | Shape::Option));
+    if !is_named && !task.args.values().flat_map(|arg| &arg.flags).any(|flag| flag.name == YES) {
+        let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
+        words.extract_if(..end, |word| word == YES).for_each(drop);
+    }
+}
+
+fn request(actor: Actor, args: Vec<OsString>) -> Result<Request> {
     let usage = |message: String| Error::new(Outcome::Usage, message, "pipeline help");
     let (mut words, mut dry_run, mut help, mut attest, mut ended) = (Vec::new(), false, false, false, false);
     for arg in args {
@@ -37,6 +49,7 @@ fn request(args: Vec<OsString>) -> Result<Request> {
                 words.push(word);
             }
             "--json" | "--quiet" => {}
+            YES if actor == Actor::Owner && words.is_empty() => {}
             "--dry-run" => dry_run = true,
             "--help" => help = true,
             "-h" if words.is_empty() => help = true,

@@ -1,7 +1,7 @@
 //! The rules between tasks: every call fits its callee, and none leads back to its caller.
 
 use super::{
-    CallSpec, Manifest, Shape, Task, Word,
+    CallSpec, Manifest, Permission, Shape, Task, Word,
     bind::{self, Input},
     diagnostic::Problem,
     validate::{Checked, require},
@@ -14,7 +14,14 @@ struct Edge {
     callee: usize,
 }
 
-pub(super) fn check(manifest: &Manifest) -> Checked {
+/// Also gives each task the strictest permission that it can reach.
+pub(super) fn check(manifest: &mut Manifest) -> Checked {
+    let strictest = traverse(manifest)?;
+    manifest.tasks.values_mut().zip(strictest).for_each(|(task, permission)| task.strictest = permission);
+    Ok(())
+}
+
+fn traverse(manifest: &Manifest) -> Result<Vec<Permission>, Problem> {
     let mut edges = Vec::with_capacity(manifest.tasks.len());
     for (name, task) in &manifest.tasks {
         edges.push(edges_of(manifest, task).map_err(|problem| problem.under(&["tasks", name]))?);
@@ -27,6 +34,7 @@ pub(super) fn check(manifest: &Manifest) -> Checked {
     // Depth first, on a stack of our own: a chain may be as long as the file.
     let mut open = vec![false; edges.len()];
     let mut unrepeatable: Vec<Option<bool>> = vec![None; edges.len()];
+    let mut strictest: Vec<_> = manifest.tasks.values().map(|task| task.permission).collect();
     let mut stack: Vec<(usize, usize)> = Vec::new();
     for start in 0..edges.len() {
         stack.push((start, 0));
@@ -36,6 +44,7 @@ pub(super) fn check(manifest: &Manifest) -> Checked {
                 let own = manifest.tasks[task].steps.iter().any(super::Step::must_not_repeat);
                 unrepeatable[task] =
                     Some(own || edges[task].iter().any(|edge| unrepeatable[edge.callee] == Some(true)));
+                strictest[task] = edges[task].iter().map(|edge| strictest[edge.callee]).fold(strictest[task], Ord::max);
                 open[task] = false;
                 continue;
             };
@@ -56,7 +65,7 @@ pub(super) fn check(manifest: &Manifest) -> Checked {
             }
         }
     }
-    Ok(())
+    Ok(strictest)
 }
 
 fn edges_of(manifest: &Manifest, task: &Task) -> Result<Vec<Edge>, Problem> {

@@ -101,7 +101,7 @@ impl Manifest {
     pub fn parse(text: &str) -> Result<Self> {
         let mut manifest = yaml::parse(text).map_err(|problem| problem.into_error(FILE_NAME, text))?;
         validate::manifest(&mut manifest)
-            .and_then(|()| graph::check(&manifest))
+            .and_then(|()| graph::check(&mut manifest))
             .and_then(|()| guard::check(&manifest))
             .map_err(|problem| problem.into_error(FILE_NAME, text))?;
         Ok(manifest)
@@ -117,6 +117,7 @@ impl Manifest {
 
     /// The tasks that an agent may name.
     pub fn callable(&self) -> impl Iterator<Item = (&str, &Task)> {
-        self.tasks.iter().filter(|(_, task)| !task.internal).map(|(name, task)| (name.as_str(), task))
+        let is_open = |task: &Task| !task.internal && task.strictest != Permission::Never;
+        self.tasks.iter().filter(move |(_, task)| is_open(task)).map(|(name, task)| (name.as_str(), task))
     }
 }

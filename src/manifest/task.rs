@@ -21,6 +21,9 @@ pub struct Task {
     pub internal: bool,
     /// Who may run it; `always` if unset. A call takes the strictest in its plan.
     pub permission: Permission,
+    /// The strictest permission among this task and all that it can reach, worked out at load.
+    #[serde(skip)]
+    pub strictest: Permission,
     /// What running it exposes an agent to. `pipelinectl check` reports all three open together.
     pub exposes: Vec<Exposure>,
     /// Files that must be as they were sealed.

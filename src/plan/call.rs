@@ -1,6 +1,6 @@
 //! A task with validated arguments.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Scope;
 use crate::{
@@ -22,7 +22,7 @@ impl<'a> Call<'a> {
     pub(super) fn new(scope: Scope<'a>, index: usize, inputs: Vec<Input>, base: &Path) -> Result<Self> {
         let (name, task) = scope.manifest.tasks.get_index(index).expect("an index comes from this manifest");
         let refuse =
-            |why| Error::new(Outcome::Usage, format!("`{name}`: {why}"), format!("pipeline {}", task.usage(name)));
+            |why| Error::new(Outcome::Usage, format!("`{name}`: {why}"), scope.actor.way_to(task, &task.usage(name)));
         let mut values = manifest::bind(task, inputs).map_err(refuse)?;
         for value in values.iter_mut().flatten().filter(|value| value.is_path) {
             let base = if value.is_default { scope.root } else { base };
@@ -57,7 +57,7 @@ impl<'a> Call<'a> {
         }
         Self::new(scope, index, inputs, scope.root).map_err(|error| {
             let message = format!("`{}` calls {}", self.id.task, error.message);
-            Error { message, next: format!("pipeline {}", self.task.usage(&self.id.task)), ..error }
+            Error { message, next: format!("{} {}", scope.actor.program(), self.task.usage(&self.id.task)), ..error }
         })
     }
 
@@ -111,5 +111,15 @@ fn inside_project(scope: Scope<'_>, base: &Path, text: &str) -> Result<String, S
     if !real.starts_with(scope.root) || !paths::resolve(&base.join(text)).starts_with(scope.root) {
         return Err(format!("the path `{shown}` leads outside the project"));
     }
-    Ok(paths::relative(&real, scope.root) + suffix)
+    let is_secret = |path: &PathBuf| {
+        path.strip_prefix(scope.root).is_ok_and(|inner| scope.manifest.guard.secrets.has(inner, path.is_dir()))
+    };
+    let handed_on = paths::relative(&real, scope.root) + suffix;
+    let readings = [base.join(path), base.join(text), scope.root.join(&handed_on)];
+    if readings.iter().flat_map(|path| [paths::normalize(path), paths::resolve(path)]).any(|path| is_secret(&path)) {
+        return Err(format!(
+            "the path `{shown}` is a secret (see `guard.secrets`), which no task takes as an argument"
+        ));
+    }
+    Ok(handed_on)
 }

@@ -1,17 +1,19 @@
 //! From a call to everything that it would run. Every argument is validated here, before anything starts.
 
+mod actor;
 mod call;
 mod walk;
 
 use std::{collections::BTreeMap, collections::HashMap, path::Path, time::Duration};
 
 pub use self::{
+    actor::Actor,
     call::Call,
     walk::{Role, Visit, Walk},
 };
 use crate::{
     error::{Error, Outcome, Result},
-    manifest::{CallSpec, Input, Manifest},
+    manifest::{CallSpec, Input, Manifest, Permission},
     text::{nearest, shorten},
 };
 
@@ -20,6 +22,9 @@ const MOST_CALLS: usize = 1_000_000;
 pub struct Plan<'a> {
     /// Each distinct call once; the first is the one that was asked for.
     pub nodes: Vec<Node<'a>>,
+    pub actor: Actor,
+    /// The first call's arguments, as they were typed.
+    pub words: Vec<String>,
 }
 
 pub struct Node<'a> {
@@ -37,12 +42,18 @@ pub struct Scope<'a> {
     pub manifest: &'a Manifest,
     pub root: &'a Path,
     pub cwd: &'a Path,
+    pub actor: Actor,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(scope: Scope<'a>, task: &str, words: &[String]) -> Result<Self> {
+        Self::at(scope, scope.cwd, task, words)
+    }
+
+    /// For a call that was made in the folder `dir`.
+    pub fn at(scope: Scope<'a>, dir: &Path, task: &str, words: &[String]) -> Result<Self> {
         let inputs = words.iter().cloned().map(Input::Typed).collect();
-        let first = Call::new(scope, callable(scope.manifest, task)?, inputs, scope.cwd)?;
+        let first = Call::new(scope, callable(scope, task)?, inputs, dir)?;
         let mut known = HashMap::from([(first.id.key.clone(), 0)]);
         let mut waiting = std::collections::VecDeque::from([first]);
         let mut nodes = Vec::new();
@@ -64,12 +75,16 @@ impl<'a> Plan<'a> {
                 named.map(|spec| spec.map(|spec| call.callee(scope, spec)).transpose()).collect::<Result<_>>()?;
             nodes.push(Node { call, pre, post, finally, required });
         }
-        let plan = Self { nodes };
+        let plan = Self { nodes, actor: scope.actor, words: words.into() };
         if plan.in_order().nth(MOST_CALLS).is_some() { Err(too_large(task)) } else { Ok(plan) }
     }
 
     pub fn call(&self) -> &Call<'a> {
         &self.nodes[0].call
+    }
+
+    pub fn needs_grant(&self) -> bool {
+        self.actor == Actor::Agent && self.call().task.strictest == Permission::Ask
     }
 
     pub fn calls(&self) -> impl Iterator<Item = &Call<'a>> {
@@ -96,21 +111,27 @@ impl<'a> Plan<'a> {
 }
 
 /// The position of a task that may be called from outside.
-pub fn callable(manifest: &Manifest, name: &str) -> Result<usize> {
+pub fn callable(Scope { manifest, actor, .. }: Scope<'_>, name: &str) -> Result<usize> {
+    let open = || manifest.tasks.iter().filter(|(_, task)| actor.may_call(task));
     match manifest.tasks.get_full(name) {
-        Some((index, _, task)) if !task.internal => Ok(index),
-        Some(_) => {
+        Some((index, _, task)) if actor.may_call(task) => Ok(index),
+        Some((.., task)) if task.internal => {
             let calls_it = |specs: &[CallSpec]| specs.iter().any(|spec| spec.task == name);
-            let caller = manifest.callable().find(|(_, task)| task.calls().iter().any(|(_, specs)| calls_it(specs)));
-            let next = caller.map_or("help".into(), |(name, task)| task.usage(name));
+            let caller = open().find(|(_, task)| task.calls().iter().any(|(_, specs)| calls_it(specs)));
+            let next = caller.map_or("pipeline help".into(), |(name, task)| actor.way_to(task, &task.usage(name)));
             let message = format!("`{name}` is internal: only other tasks can call it");
-            Err(Error::new(Outcome::Usage, message, format!("pipeline {next}")))
+            Err(Error::new(Outcome::Usage, message, next))
+        }
+        Some((.., task)) => {
+            let why = if task.permission == Permission::Never { "it has" } else { "it calls a task with" };
+            let message = format!("only the owner can run `{name}`: {why} `permission: never`");
+            Err(Error::new(Outcome::Refused, message, actor.way_to(task, &task.usage(name))))
         }
         None => {
-            let near = nearest(name, manifest.callable().map(|(name, _)| name));
+            let near = nearest(name, open().map(|(name, _)| name.as_str()));
             let guess = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
             let next = match near {
-                Some(near) => format!("pipeline {}", manifest.tasks[near].usage(near)),
+                Some(near) => format!("{} {}", actor.program(), manifest.tasks[near].usage(near)),
                 None => "use a task from `pipeline help`; if none fits, ask the owner to add one".into(),
             };
             Err(Error::new(Outcome::Usage, format!("`{}` is not a declared task{guess}", shorten(name, 80)), next))

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use crate::{
-    manifest::{Arg, CallSpec, Effect, Kind, Manifest, Requirement, Step, Task},
+    manifest::{Arg, CallSpec, Effect, Kind, Manifest, Permission, Requirement, Step, Task},
     text::{self, one_line, printable},
 };
 
@@ -45,6 +45,9 @@ pub fn list(manifest: &Manifest) -> String {
 /// The first line of the description, and what comes with the task.
 pub fn summary(task: &Task) -> String {
     let mut remarks = Vec::new();
+    if task.strictest == Permission::Ask {
+        remarks.push("ask: needs the owner's approval".into());
+    }
     if !task.pre.is_empty() {
         remarks.push(format!("first: {}", calls(&task.pre)));
     }
@@ -78,6 +81,7 @@ pub fn detail(manifest: &Manifest, name: &str, task: &Task) -> String {
     };
     let spelt = |specs: &[CallSpec]| specs.iter().map(ToString::to_string).collect();
     section("Arguments", task.args.iter().map(|(name, arg)| format!("{name}: {}", describe_arg(arg))).collect());
+    section("Permission", describe_permission(task.strictest).into_iter().map(Into::into).collect());
     section("Runs first", spelt(&task.pre));
     section("Requires", task.requires.iter().map(describe_requirement).collect());
     section("Steps", task.steps.iter().map(describe_step).collect());
@@ -111,6 +115,15 @@ pub fn describe_arg(arg: &Arg) -> String {
         arg.default.as_ref().map(|default| format!("default {}", text::quote(default))),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+}
+
+/// Nothing for a task that anyone may run.
+pub fn describe_permission(permission: Permission) -> Option<&'static str> {
+    match permission {
+        Permission::Always => None,
+        Permission::Ask => Some("ask (each run through `pipeline` needs the owner's approval)"),
+        Permission::Never => Some("never (only `pipelinectl run` runs it)"),
+    }
 }
 
 pub fn describe_requirement(entry: &Requirement) -> String {
@@ -160,6 +173,7 @@ pub fn json<'a>(manifest: &Manifest, tasks: impl Iterator<Item = (&'a str, &'a T
             "description": task.description,
             "usage": format!("pipeline {}", task.usage(name)),
             "group": task.group,
+            "permission": task.strictest,
             "args": task.args.iter().map(arg).collect::<Vec<_>>(),
             "pre": spelt(&task.pre),
             "requires": task.requires.iter().map(describe_requirement).collect::<Vec<_>>(),

@@ -34,6 +34,7 @@ pub struct Reporter {
     task: Option<String>,
     call: Option<String>,
     recorded: Option<(String, PathBuf)>,
+    request: Option<String>,
     steps: Vec<Value>,
     undone: Vec<StepId>,
     stays_done: Vec<StepId>,
@@ -84,6 +85,7 @@ impl Reporter {
             task: None,
             call: None,
             recorded: None,
+            request: None,
             steps: Vec::new(),
             undone: Vec::new(),
             stays_done: Vec::new(),
@@ -105,6 +107,11 @@ impl Reporter {
 
     pub fn recorded_as(&mut self, run: &str, log: PathBuf) {
         self.recorded = Some((run.into(), log));
+    }
+
+    /// Names the request that the owner has to approve.
+    pub fn awaits(&mut self, request: &str) {
+        self.request = Some(request.into());
     }
 
     /// Says each thing once.
@@ -200,6 +207,7 @@ impl Reporter {
             "call": self.call,
             "run_id": self.recorded.as_ref().map(|(run, _)| run),
             "log": self.recorded.as_ref().map(|(_, log)| log.to_string_lossy()),
+            "request_id": self.request,
             "duration_ms": event::millis(self.start.elapsed()),
             "steps": self.steps,
             "undone": self.undone,

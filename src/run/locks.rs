@@ -56,6 +56,7 @@ impl Runner<'_> {
                 self.recorder.reporter.note(&format!("{held}; waiting up to {}", text::duration(wait)));
                 self.recorder.flush()?;
             }
+            self.files_may_have_changed = true;
             self.watchdog.sleep(POLL);
             self.may_start(false)?;
         }

@@ -1,5 +1,6 @@
 //! Carrying out a plan: locks first, then each call's requirements, steps, undo and clean-up.
 
+mod authority;
 mod command;
 mod effects;
 mod environment;
@@ -13,6 +14,7 @@ use std::{collections::HashMap, ffi::OsString, time::Instant};
 
 use nix::unistd::Pid;
 
+pub use self::authority::fingerprint;
 use self::{
     effects::Progress,
     environment::{Caller, Variables},
@@ -21,7 +23,7 @@ use self::{
 use crate::{
     error::{Error, Outcome, Result, StateResult},
     event::{self, CallId, Event},
-    manifest::Task,
+    manifest::{Permission, Task},
     plan::{Call, Plan, Visit, Walk},
     project::Project,
     report::Reporter,
@@ -46,12 +48,18 @@ struct Runner<'a> {
     visits: HashMap<&'a str, u32>,
     /// Irreversible steps met so far. No undo reaches back past one, even in another task.
     irreversibles: usize,
+    /// The plan needs the owner's grant, and has not spent it yet.
+    owes_grant: bool,
+    /// A command ran, or a lock was waited for, since all pinned files were checked.
+    files_may_have_changed: bool,
 }
 
 /// A call between its `Enter` and its `Settle`.
 #[derive(Default)]
 struct Frame {
     started: bool,
+    /// Its steps are what the owner's grant is for.
+    spends_grant: bool,
     progress: Option<Box<Progress>>,
 }
 
@@ -72,6 +80,8 @@ pub fn run(project: &Project, plan: &Plan<'_>, reporter: &mut Reporter) -> Resul
         interrupt: None,
         visits: HashMap::new(),
         irreversibles: 0,
+        owes_grant: plan.needs_grant(),
+        files_may_have_changed: false,
     };
     runner.recorder.reporter.recorded_as(&runner.recorder.run, runner.recorder.log_path());
     runner.recorder.emit(Event::RunStarted(plan.call().id.clone()));
@@ -85,8 +95,11 @@ pub fn run(project: &Project, plan: &Plan<'_>, reporter: &mut Reporter) -> Resul
 /// Journals a call that was refused before it had a plan. Its words may hold anything, so only a digest is kept.
 pub fn record_refusal(project: &Project, task: &str, words: &[String], error: &Error) {
     let key = text::digest([task].into_iter().chain(words.iter().map(String::as_str)));
-    let why =
-        if project.manifest.tasks.contains_key(task) { "not a valid call of this task" } else { "not a declared task" };
+    let why = match error.outcome {
+        Outcome::Refused => "only the owner can run this task",
+        _ if project.manifest.tasks.contains_key(task) => "not a valid call of this task",
+        _ => "not a declared task",
+    };
     let mut task = text::shorten(task, 80).into_owned();
     known_secrets(project, project.manifest.tasks.values()).hide(&mut task);
     let ended = Event::RunEnded {
@@ -117,13 +130,15 @@ impl Runner<'_> {
     fn admit(&mut self) -> Result<Vec<std::fs::File>> {
         if attest::is_inside(&self.project.state.path(attest::FILE), Pid::this(), None) {
             let call = &self.plan.call().id.call;
-            let message = format!("a step can't call `pipeline {call}` on its own project");
+            let message = format!("a step can't call `{} {call}` on its own project", self.plan.actor.program());
             return Err(Error::new(
                 Outcome::Refused,
                 message,
                 format!("ask the owner to list `{call}` under `pre` or `post` instead"),
             ));
         }
+        self.check_all_pins()?;
+        self.check_grant()?;
         let locks = self.take_locks()?;
         self.plan.calls().try_for_each(|call| effects::load(&self.project.state, call).map(drop))?;
         Ok(locks)
@@ -141,7 +156,8 @@ impl Runner<'_> {
                     if started {
                         self.recorder.emit(Event::TaskStarted(call.id.clone()));
                     }
-                    frames.push(Frame { started, progress: None });
+                    let spends_grant = self.owes_grant && authority::spends_grant(&walk);
+                    frames.push(Frame { started, spends_grant, progress: None });
                     Ok(())
                 }
                 Visit::Work { node, cleanup, .. } => {
@@ -160,6 +176,7 @@ impl Runner<'_> {
     fn work(&mut self, node: usize, cleanup: bool, frame: &mut Frame) -> Result<()> {
         let node = &self.plan.nodes[node];
         let call = &node.call;
+        self.recheck_pins(call)?;
         if call.task.steps.is_empty() && call.task.requires.is_empty() {
             return Ok(());
         }
@@ -168,8 +185,16 @@ impl Runner<'_> {
         if call.task.steps.is_empty() {
             return Ok(());
         }
+        if call.task.requires.iter().any(|entry| entry.run.is_some()) {
+            self.recheck_pins(call)?;
+        }
         self.may_start(cleanup)?;
-        let progress = frame.progress.insert(Box::new(self.open_progress(call, cleanup)?));
+        let progress = self.open_progress(call, cleanup)?;
+        if frame.spends_grant {
+            self.spend_grant()?;
+        }
+        let progress = frame.progress.insert(Box::new(progress));
+        self.files_may_have_changed = true;
         frame.started = true;
         self.recorder.emit(Event::TaskStarted(call.id.clone()));
         self.run_steps(call, &variables, progress, cleanup)
@@ -180,6 +205,8 @@ impl Runner<'_> {
         let mut result = match frame.progress {
             Some(progress) if ok => self.complete(call, *progress),
             Some(progress) => self.roll_back(call, *progress),
+            // An `ask` task may have had no step left to run, and must not let its caller go on for free.
+            None if ok && call.task.permission == Permission::Ask => self.spend_grant(),
             None => Ok(()),
         };
         if ok && node == 0 {
@@ -238,7 +265,8 @@ impl Runner<'_> {
 
     /// What to type to make the same call again.
     fn again(&self) -> String {
-        format!("pipeline {}", self.plan.call().spelt_from(&self.project.root, &self.project.cwd))
+        let words = self.plan.call().spelt_from(&self.project.root, &self.project.cwd);
+        format!("{} {words}", self.plan.actor.program())
     }
 
     fn close(mut self, start: Instant) -> Result<()> {

@@ -8,7 +8,7 @@ use super::{effects, environment::Caller};
 use crate::{
     plan::{Plan, Role},
     project::Project,
-    report::help::describe_requirement,
+    report::help::{describe_permission, describe_requirement},
     text::{self, printable},
 };
 
@@ -17,8 +17,17 @@ pub struct Preview {
     pub json: Value,
 }
 
+/// An argument must not pass for a further line of the plan.
+fn unbroken(words: &str) -> String {
+    words.replace('\n', "\\n")
+}
+
 pub fn preview(project: &Project, plan: &Plan<'_>) -> Preview {
-    let (mut shown, mut steps) = (format!("dry run of `{}`; nothing is executed\n", plan.call().id.call), Vec::new());
+    let (mut shown, mut steps) = (String::new(), Vec::new());
+    let permission = plan.call().task.strictest;
+    if let Some(meaning) = describe_permission(permission) {
+        let _ = writeln!(shown, "permission: {meaning}");
+    }
     let locks: Vec<_> = plan.locks().into_keys().collect();
     if !locks.is_empty() {
         let _ = writeln!(shown, "locks: {}", locks.join(", "));
@@ -27,12 +36,15 @@ pub fn preview(project: &Project, plan: &Plan<'_>) -> Preview {
         let call = &node.call;
         let label =
             if role == Role::Main { String::new() } else { format!(" ({})", json!(role).as_str().unwrap_or_default()) };
-        let _ = writeln!(shown, "{}{label}", call.id.call);
+        let _ = writeln!(shown, "{}{label}", unbroken(&call.id.call));
         for (name, _, values) in call.arguments(&project.root, &project.root) {
-            let _ = writeln!(shown, "  with {name}={}", text::command_line(values));
+            let _ = writeln!(shown, "  with {name}={}", unbroken(&text::command_line(values)));
         }
         for entry in &call.task.requires {
             let _ = writeln!(shown, "  requires {}", describe_requirement(entry));
+        }
+        if let Err(refusal) = project.verified_files(&call.id.task) {
+            let _ = writeln!(shown, "  {}", refusal.message);
         }
         let checkpoint = effects::load(&project.state, call).unwrap_or_else(|blocked| {
             let _ = writeln!(shown, "  {}", blocked.message);
@@ -49,6 +61,7 @@ pub fn preview(project: &Project, plan: &Plan<'_>) -> Preview {
     if !dropped.is_empty() {
         let _ = writeln!(shown, "variables dropped (see `pass_env`): {}", dropped.join(" "));
     }
-    let json = json!({"dry_run": true, "steps": steps, "locks": locks, "dropped_env": dropped});
+    let json =
+        json!({"dry_run": true, "permission": permission, "steps": steps, "locks": locks, "dropped_env": dropped});
     Preview { text: printable(&shown).into(), json }
 }

@@ -65,13 +65,14 @@ impl Runner<'_> {
         let remedy = if task.internal {
             format!("run a task that calls `{name}`: see `pipeline help`")
         } else {
-            format!("pipeline {remedy}")
+            self.plan.actor.way_to(task, &remedy)
         };
         Some((format!("a successful `{name}`{within}; {why}"), Some(remedy)))
     }
 
     fn fails_check(&mut self, call: &Call<'_>, run: &str, variables: &Variables, cleanup: bool) -> Result<Unmet> {
         self.may_start(cleanup)?;
+        self.files_may_have_changed = true;
         let (step, deadline) = (Step::from(run), self.deadline(call));
         // A check is no step of the task, so it can't attest as one.
         let attests_as = &format!("{} requires", call.id.task);

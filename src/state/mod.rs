@@ -1,5 +1,6 @@
 //! What `pipeline` keeps between runs, in the project's `.pipeline/`.
 
+pub mod approval;
 pub mod checkpoint;
 pub mod index;
 pub mod journal;
@@ -7,7 +8,9 @@ pub mod ledger;
 pub mod lock;
 pub mod log;
 pub mod mask;
+pub mod pins;
 pub mod runs;
+pub mod seal;
 
 use std::{
     fs::{self, File, OpenOptions},

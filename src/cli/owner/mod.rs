@@ -1,11 +1,14 @@
 //! `pipelinectl`: the owner's program, a file for each subcommand.
 
+mod approve;
 mod audit;
 mod complete;
 mod export;
 mod history;
 mod prompt;
 mod reset;
+mod run;
+mod seal;
 
 use std::ffi::OsString;
 
@@ -36,6 +39,12 @@ struct Cli {
 enum Command {
     /// Print a file that is derived from tasks.yaml
     Export(export::Args),
+    /// Review tasks.yaml and the pinned files, and keep to them as they are now
+    Seal(seal::Args),
+    /// Let a call that needs approval run once
+    Approve(approve::Args),
+    /// Run a task as the owner, whatever its permission
+    Run(run::Args),
     /// Let a blocked or half-done task start from its first step again
     Reset(reset::Args),
     /// List runs, or show one with its steps and log
@@ -73,6 +82,9 @@ pub fn main(args: Vec<OsString>) -> u8 {
     let options = Options { json: cli.json, yes: cli.yes };
     let result = match cli.command {
         Command::Export(args) => export::run(&args),
+        Command::Seal(args) => seal::run(&args, options),
+        Command::Approve(args) => approve::run(&args, options),
+        Command::Run(args) => Ok(run::run(args, options)),
         Command::Reset(args) => reset::run(&args, options),
         Command::History(args) => history::run(&args, options),
         Command::Audit => audit::run(options),

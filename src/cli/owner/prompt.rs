@@ -6,13 +6,25 @@ use std::{
     time::Duration,
 };
 
+use nix::unistd::Pid;
+
 use super::Options;
 use crate::{
     error::{Error, Outcome, Result},
     report,
+    state::State,
     text::printable,
-    watchdog::wait_readable,
+    watchdog::{attest, wait_readable},
 };
+
+/// A task's step is not the owner, whatever it answers.
+pub fn refuse_inside_step(state: &State, subcommand: &str) -> Result<()> {
+    if !attest::is_inside(&state.path(attest::FILE), Pid::this(), None) {
+        return Ok(());
+    }
+    let message = format!("a step can't call `pipelinectl {subcommand}` on its own project");
+    Err(Error::new(Outcome::Refused, message, "ask the owner to run it in a terminal of their own"))
+}
 
 /// Shows `facts`, and says whether the answer to `question` is yes.
 pub fn ask(facts: &str, question: &str, options: Options) -> Result<bool> {

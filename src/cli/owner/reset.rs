@@ -1,6 +1,9 @@
 use serde_json::json;
 
-use super::{Options, prompt::confirm};
+use super::{
+    Options,
+    prompt::{confirm, refuse_inside_step},
+};
 use crate::{
     error::{Error, Outcome, Result},
     event::Event,
@@ -24,6 +27,7 @@ pub struct Args {
 pub fn run(Args { task }: &Args, options: Options) -> Result<u8> {
     let project = super::project()?;
     let state = &project.state;
+    refuse_inside_step(state, "reset")?;
     let is_meant = |(key, checkpoint): &(String, Option<Checkpoint>)| match checkpoint {
         Some(Checkpoint { completed: Some(done), id, .. }) => [&id.task, &done.within.task].contains(&task),
         Some(checkpoint) => checkpoint.id.task == *task && checkpoint.ledger.has_progress(),

@@ -1,0 +1,16 @@
+use std::ffi::OsString;
+
+use super::Options;
+use crate::{cli::agent, plan::Actor};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The task, its arguments and flags, as after `pipeline`
+    #[arg(value_name = "TASK", required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+    words: Vec<OsString>,
+}
+
+pub fn run(args: Args, options: Options) -> u8 {
+    let json = options.json.then(|| "--json".into());
+    agent::main_as(Actor::Owner, json.into_iter().chain(args.words).collect())
+}

@@ -1,0 +1,84 @@
+use std::time::Duration;
+
+use serde_json::json;
+use similar::TextDiff;
+
+use super::{Options, prompt};
+use crate::{
+    error::{Error, Outcome, Result},
+    event::Event,
+    manifest::{self, FILE_NAME, Manifest},
+    project::Location,
+    report::{Format, Reporter},
+    state::{
+        journal::Journal,
+        pins::{self, Changes, Pins},
+        seal::{Files, Seal, Store},
+    },
+    text,
+};
+
+/// After this, a diff is still right but may be longer than it need be.
+const DIFF_PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Remove the seal, so that tasks.yaml counts as it stands
+    #[arg(long)]
+    remove: bool,
+}
+
+pub fn run(args: &Args, options: Options) -> Result<u8> {
+    let location = Location::here()?;
+    prompt::refuse_inside_step(&location.state(), "seal")?;
+    if args.remove { unseal(&location, options) } else { seal(&location, options) }
+}
+
+/// Everything is read once, before the question, so that what is sealed is what was shown.
+fn seal(location: &Location, options: Options) -> Result<u8> {
+    let store = location.seal_store();
+    let source = manifest::read(&location.root.join(FILE_NAME))?;
+    let manifest = Manifest::parse(&source)?;
+    let (old_source, old_pins) = sealed(&store).unzip();
+    let old_pins = old_pins.unwrap_or_default();
+    let pins = pins::survey(&location.root, &manifest, &old_pins).map_err(|cause| {
+        let message = format!("a pinned file can't be read: {cause}");
+        Error::new(Outcome::Config, message, "put that right, or take it out of `pinned`; then: pipelinectl seal")
+    })?;
+    let (diff, changes) =
+        (diff(old_source.as_deref().unwrap_or_default(), &source), Changes::between(&old_pins, &pins));
+    let is_new = old_source.as_ref() != Some(&source) || pins != old_pins;
+    let summary = json!({"sealed": true, "changed": is_new, "diff": diff, "pinned": changes});
+    if is_new {
+        let pinned: Vec<_> = changes.lines().iter().map(|line| format!("pinned: {line}")).collect();
+        prompt::confirm(&(diff + &pinned.join("\n")), "Seal this?", options)?;
+    } else if !store.is_misplaced() {
+        return options.conclude(&summary, "Already sealed: nothing has changed.");
+    }
+    Journal::note(&location.state(), [Event::Sealed { sha256: text::sha256(&source), pinned: pins.len() }])?;
+    store.save(&Files::from([(FILE_NAME.into(), source)]), &pins)?;
+    options.conclude(&summary, &format!("Sealed {FILE_NAME} and {}.", text::count(pins.len(), "pinned file")))
+}
+
+/// The text and pins in force. A damaged seal counts as none, so that the owner sees everything again.
+fn sealed(store: &Store) -> Option<(String, Pins)> {
+    let opened = Seal::open(&store.find()?).and_then(|seal| Ok((seal.text().into(), seal.pins()?.clone())));
+    opened.inspect_err(|error| Reporter::new(Format::default()).note(&error.message)).ok()
+}
+
+fn diff(old: &str, new: &str) -> String {
+    let lines = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(old, new);
+    lines.unified_diff().header(&format!("{FILE_NAME} (sealed)"), FILE_NAME).to_string()
+}
+
+fn unseal(location: &Location, options: Options) -> Result<u8> {
+    let store = location.seal_store();
+    if store.find().is_none() {
+        return options.conclude(&json!({"sealed": false, "changed": false}), "The project is not sealed.");
+    }
+    let facts = format!("Without the seal, every edit of {FILE_NAME} counts at once, and no file is pinned.");
+    prompt::confirm(&facts, "Remove the seal?", options)?;
+    Journal::note(&location.state(), [Event::Unsealed])?;
+    store.remove()?;
+    options.conclude(&json!({"sealed": false, "changed": true}), "The seal is removed.")
+}

@@ -1,0 +1,129 @@
+//! The copy of the whitelist that the owner has seen, and the fingerprints of its pinned files.
+
+use std::{
+    cell::OnceCell,
+    collections::BTreeMap,
+    fmt::Display,
+    fs,
+    io::ErrorKind,
+    path::{Path, PathBuf},
+};
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Durability, State, pins::Pins};
+use crate::{
+    error::{Error, Outcome, Result, StateResult},
+    git::Repository,
+    manifest::{FILE_NAME, Manifest},
+    text,
+};
+
+const VERSION: u32 = 1;
+
+/// The texts of a whitelist, by file name.
+pub type Files = BTreeMap<String, String>;
+
+/// The two places where a folder's seal can be.
+pub struct Store {
+    state: State,
+    in_git: Option<PathBuf>,
+}
+
+pub struct Seal {
+    path: PathBuf,
+    pub files: Files,
+    /// Kept for `pins`, which most calls never need.
+    json: Vec<u8>,
+    pins: OnceCell<Pins>,
+}
+
+#[derive(Deserialize)]
+struct StoredFiles {
+    v: u32,
+    files: Files,
+}
+
+#[derive(Deserialize)]
+struct StoredPins {
+    pinned: Pins,
+}
+
+impl Store {
+    pub fn of(root: &Path, repository: Option<&Repository>) -> Self {
+        let in_git = repository.and_then(|repository| {
+            let key = text::digest([root.strip_prefix(&repository.top).ok()?.as_os_str().as_encoded_bytes()]);
+            Some(repository.own_folder().join(format!("seals/{key}.json")))
+        });
+        Self { state: State::of(root), in_git }
+    }
+
+    fn local(&self) -> PathBuf {
+        self.state.path("seal.json")
+    }
+
+    /// The file of the seal in force. One that git's folder may be hiding counts, so that it fails closed.
+    pub fn find(&self) -> Option<PathBuf> {
+        let is_absent = |path: &PathBuf| {
+            path.symlink_metadata()
+                .is_err_and(|cause| [ErrorKind::NotFound, ErrorKind::NotADirectory].contains(&cause.kind()))
+        };
+        let local = || Some(self.local()).filter(|path| path.symlink_metadata().is_ok());
+        self.in_git.clone().filter(|path| !is_absent(path)).or_else(local)
+    }
+
+    /// Whether a seal from before `git init` is still where `git clean` would remove it.
+    pub fn is_misplaced(&self) -> bool {
+        self.in_git.is_some() && self.local().exists()
+    }
+
+    pub fn save(&self, files: &Files, pins: &Pins) -> Result<()> {
+        self.state.prepare()?;
+        let path = self.in_git.clone().unwrap_or_else(|| self.local());
+        let json = format!("{:#}\n", json!({"v": VERSION, "files": files, "pinned": pins}));
+        super::replace(&path, json.as_bytes(), Durability::Synced).writing(&path)?;
+        if self.is_misplaced() { super::remove(&self.local()) } else { Ok(()) }
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        [self.local()].iter().chain(&self.in_git).try_for_each(|path| super::remove(path))
+    }
+}
+
+impl Seal {
+    pub fn open(path: &Path) -> Result<Self> {
+        if !path.is_file() {
+            return Err(damaged(path, "it is not a readable file"));
+        }
+        let json = fs::read(path).map_err(|cause| damaged(path, cause))?;
+        match serde_json::from_slice(&json).map_err(|cause| damaged(path, cause))? {
+            StoredFiles { v: VERSION, files } if files.contains_key(FILE_NAME) => {
+                Ok(Self { path: path.into(), files, json, pins: OnceCell::new() })
+            }
+            StoredFiles { v: VERSION, .. } => Err(damaged(path, format!("it holds no {FILE_NAME}"))),
+            StoredFiles { .. } => Err(damaged(path, "another release wrote it")),
+        }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.files[FILE_NAME]
+    }
+
+    pub fn manifest(&self) -> Result<Manifest> {
+        Manifest::parse(self.text()).map_err(|error| damaged(&self.path, error))
+    }
+
+    pub fn pins(&self) -> Result<&Pins> {
+        if let Some(pins) = self.pins.get() {
+            return Ok(pins);
+        }
+        let StoredPins { pinned } = serde_json::from_slice(&self.json).map_err(|cause| damaged(&self.path, cause))?;
+        Ok(self.pins.get_or_init(|| pinned))
+    }
+}
+
+fn damaged(path: &Path, why: impl Display) -> Error {
+    let message = format!("the seal {} is damaged: {why}", path.display());
+    Error::new(Outcome::Config, message, format!("ask the owner to review {FILE_NAME} and run: pipelinectl seal"))
+}
