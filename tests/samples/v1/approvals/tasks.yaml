@@ -1,0 +1,5 @@
+tasks:
+  send:
+    permission: ask
+    args: {to: {type: word}}
+    run: echo "$to"
