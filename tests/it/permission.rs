@@ -26,7 +26,7 @@ tasks:
 "#;
 
 fn request(project: &Project, call: &[&str]) -> String {
-    let refusal = project.pipeline(&[call, &["--json"]].concat()).exits(77).json();
+    let refusal = project.pipeline(&[&["--json"], call].concat()).exits(77).json();
     let id = refusal["request_id"].as_str().unwrap();
     assert!(refusal["next"].as_str().unwrap().contains(&format!("pipelinectl approve {id}")));
     id.into()
@@ -148,12 +148,13 @@ fn the_owner_runs_any_task_that_is_not_internal() {
     for (words, stdout) in [
         ("run wipe a", "wiped a\n"),
         ("--yes run --quiet --yes wipe --yes a --yes", "wiped a\n"),
-        ("run wipe -- --yes --json", "wiped --yes --json\n"),
+        ("run send -- --yes", ""),
         ("run confirm --yes", "yes=1\n"),
         ("run release", "built\n"),
     ] {
         project.sh(&format!("pipelinectl {words}")).ok().prints(stdout);
     }
+    assert_eq!(project.read("sent"), "--yes\nall\n");
     for words in [["--json", "run", "wipe"], ["run", "--json", "wipe"], ["run", "wipe", "--json"]] {
         assert_eq!(project.ctl(&words).ok().json()["outcome"], "ok");
     }
