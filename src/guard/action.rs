@@ -78,6 +78,13 @@ pub enum Token {
     Either(String),
 }
 
+impl Token {
+    pub fn text(&self) -> &str {
+        let (Self::Flag(text) | Self::Operand(text) | Self::Value(text) | Self::Either(text)) = self;
+        text
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     pub dialect: Dialect,

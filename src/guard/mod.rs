@@ -89,6 +89,11 @@ impl<'a> Guard<'a> {
             .unwrap_or_else(|| Verdict::new(Decision::Allow, "none", "it touches no secret and no protected path", ""))
     }
 
+    /// Whether a step's text would split the value of `variable` into several words.
+    pub fn splits(&self, text: &str, variable: &str) -> bool {
+        shell::splits(text, variable, &self.places)
+    }
+
     fn actions(&self, request: &Request, cwd: &Path) -> Vec<Action> {
         let at = |path: &Path| match (path.strip_prefix("~"), &self.places.home) {
             (Ok(rest), Some(home)) => home.join(rest),

@@ -1,7 +1,7 @@
 //! Which paths are secret, and which are protected.
 
 use std::{
-    cell::LazyCell,
+    cell::OnceCell,
     env,
     io::Read,
     path::{Path, PathBuf},
@@ -45,7 +45,7 @@ pub struct Places<'a> {
     pub home: Option<PathBuf>,
     policy: &'a Policy,
     /// Found only for a command that writes.
-    of_git: LazyCell<Vec<PathBuf>, Box<dyn FnOnce() -> Vec<PathBuf> + 'a>>,
+    of_git: OnceCell<Vec<PathBuf>>,
 }
 
 /// Git's hooks and configuration, and the seal.
@@ -60,8 +60,11 @@ pub fn protected_in_git(root: &Path) -> Vec<PathBuf> {
 
 impl<'a> Places<'a> {
     pub fn new(root: &'a Path, policy: &'a Policy) -> Self {
-        let of_git = LazyCell::new(Box::new(|| protected_in_git(root)) as _);
-        Self { root, home: env::home_dir(), policy, of_git }
+        Self { root, home: env::home_dir(), policy, of_git: OnceCell::new() }
+    }
+
+    fn of_git(&self) -> &[PathBuf] {
+        self.of_git.get_or_init(|| protected_in_git(self.root))
     }
 
     /// A path counts both as it is spelt and where its links lead.
@@ -114,16 +117,22 @@ impl<'a> Places<'a> {
         let is_outer = path.ends_with(FILE_NAME) && path.parent().is_some_and(|folder| self.root.starts_with(folder));
         let always = is_outer
             || self.listed(&ALWAYS_PROTECTED, path, is_dir).is_some()
-            || self.of_git.iter().any(|kept| path.starts_with(kept))
+            || self.of_git().iter().any(|kept| path.starts_with(kept))
             || is_generated_make_file(path);
         always.then_some(Protection::Always)
+    }
+
+    /// By the lists alone, which asks nothing of the file system.
+    pub fn is_listed_as_protected(&self, path: &Path) -> bool {
+        [&self.policy.protected, &ALWAYS_PROTECTED].iter().any(|list| self.listed(list, path, true).is_some())
+            || self.of_git().iter().any(|kept| path.starts_with(kept))
     }
 
     /// The protected paths that have a fixed place, whether or not they exist.
     pub fn fixed(&self) -> impl Iterator<Item = PathBuf> {
         let rules = self.policy.protected.rules().chain(ALWAYS_PROTECTED.rules()).filter(|rule| rule.is_fixed());
         let listed = rules.filter_map(|rule| Some(self.base_of(rule)?.join(rule.fixed_part())));
-        [self.root.join(FILE_NAME)].into_iter().chain(listed).chain(self.of_git.iter().cloned())
+        [self.root.join(FILE_NAME)].into_iter().chain(listed).chain(self.of_git().iter().cloned())
     }
 
     /// A protected path that exists under a folder.

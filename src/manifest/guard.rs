@@ -105,6 +105,11 @@ pub enum Exposure {
 }
 
 impl Policy {
+    pub fn has_rules(&self) -> bool {
+        let has_paths = !self.secrets.is_empty() || !self.protected.is_empty();
+        has_paths || !self.commands.is_empty() || self.inline_code().max(self.default) != Decision::Allow
+    }
+
     pub fn inline_code(&self) -> Decision {
         self.inline_code.unwrap_or(self.default)
     }
@@ -164,6 +169,7 @@ fn rule(manifest: &Manifest, rule: &Rule) -> Checked {
     let Some(call) = &rule.instead else { return Ok(()) };
     require!(rule.allow.is_none(), ["use"], "`use` belongs to a rule that refuses");
     let task = &manifest.tasks[graph::callee(manifest, call).map_err(|problem: Problem| problem.under(&["use"]))?];
-    require!(!task.internal, ["use"], "`{}` is internal, so an agent can't use it", call.task);
+    let is_open = !task.internal && task.strictest != Permission::Never;
+    require!(is_open, ["use"], "an agent can't run `{}`, so the refusal would be a dead end", call.task);
     Ok(())
 }

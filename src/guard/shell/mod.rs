@@ -1,17 +1,209 @@
 //! What a command line would run, read and write.
+//!
+//! This follows the shell as far as the text decides things: every branch is taken, loops over known words are
+//! unrolled, and whatever only a run could know becomes [`UNKNOWN`]. Nothing is executed.
 
-use std::path::Path;
+mod archives;
+mod builtins;
+mod call;
+mod files;
+mod find;
+mod git;
+mod options;
+mod streams;
+mod tables;
+mod verdicts;
+mod walk;
+mod words;
 
-use super::{action::Action, patched_files, places::Places};
+use std::{
+    collections::{HashMap, HashSet},
+    path::{Path, PathBuf},
+    rc::Rc,
+};
 
-pub(super) fn actions(_: &str, _: &Path, _: &Places<'_>) -> Vec<Action> {
-    vec![Action::Opaque("the command was not parsed".into())]
+use rable::Node;
+
+use self::streams::Stream;
+pub use self::verdicts::{cannot_fail, hides_failure};
+use super::{
+    action::{Action, Token, UNKNOWN},
+    patched_files,
+    places::Places,
+};
+use crate::paths;
+
+/// Room for a large file written through a heredoc.
+const MOST_BYTES: usize = 1 << 20;
+/// Of substitutions, function calls and shells within shells. The parser is slow on deep substitutions.
+const MOST_DEPTH: usize = 24;
+const MOST_STEPS: usize = 50_000;
+/// Of a longer list of files, only those that could matter are followed.
+const MOST_FILES: usize = 32;
+
+struct Shell<'a> {
+    places: &'a Places<'a>,
+    actions: Vec<Action>,
+    scope: Scope,
+    /// Functions whose bodies have been judged.
+    called: HashSet<String>,
+    /// The positions, among the actions, of the wrappers around the current command.
+    wrappers: Vec<usize>,
+    /// What the latest `<(...)` delivers.
+    substituted: Stream,
+    depth: usize,
+    steps: usize,
+}
+
+/// All that a subshell has a copy of.
+#[derive(Clone, Default)]
+struct Scope {
+    cwd: PathBuf,
+    /// Where the shell still is if its latest `cd` failed, as it seems bound to.
+    cwd_if_failed: Option<PathBuf>,
+    /// A scalar is a list of one; `@` holds the positional parameters.
+    variables: Rc<HashMap<String, Vec<String>>>,
+    functions: Rc<HashMap<String, Rc<Node>>>,
+}
+
+pub(super) fn actions<'a>(text: &str, cwd: &Path, places: &'a Places<'a>) -> Vec<Action> {
+    let mut shell = Shell::new(cwd, places);
+    shell.script(text, &Stream::Terminal);
+    // Some clients keep their shell, where a later command could call these.
+    for (name, body) in shell.scope.functions.clone().iter() {
+        if !shell.called.contains(name) {
+            shell.node(body, &Stream::Terminal);
+        }
+    }
+    shell.actions
+}
+
+/// Whether a script would split the value of `variable` into several words.
+pub(super) fn splits<'a>(text: &str, variable: &str, places: &'a Places<'a>) -> bool {
+    const FIRST_HALF: char = '\u{2}';
+    let mut shell = Shell::new(places.root, places);
+    shell.set(variable, vec![format!("{FIRST_HALF} second")]);
+    shell.script(text, &Stream::Terminal);
+    let calls =
+        shell.actions.iter().filter_map(|action| if let Action::Run(call) = action { Some(call) } else { None });
+    calls
+        .flat_map(|call| call.args.iter().map(Token::text).chain([call.program.as_str()]))
+        .any(|word| word.ends_with(FIRST_HALF))
 }
 
 pub(super) fn patch_actions(patch: &str, cwd: &Path) -> Vec<Action> {
     let actions = |(name, goes): (&str, bool)| {
-        let path = cwd.join(name);
-        if goes { vec![Action::Read(path.clone()), Action::Remove(path)] } else { vec![Action::Write(path)] }
+        let file = cwd.join(name);
+        if goes { vec![Action::Read(file.clone()), Action::Remove(file)] } else { vec![Action::Write(file)] }
     };
     patched_files(patch).into_iter().flat_map(actions).collect()
+}
+
+fn unknown() -> String {
+    UNKNOWN.into()
+}
+
+/// Whether `word` is among the words of a table's entry.
+fn among(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|listed| listed == word)
+}
+
+fn parse(text: &str) -> Result<Vec<Node>, String> {
+    if text.len() > MOST_BYTES {
+        return Err("the command is longer than the limit of 1 MiB".into());
+    }
+    let (mut open, mut depth) = (Vec::new(), 0);
+    for at in memchr::memchr2_iter(b'(', b')', text.as_bytes()) {
+        if text.as_bytes()[at] == b')' {
+            depth -= open.pop().unwrap_or(0);
+            continue;
+        }
+        open.push(usize::from(text[..at].ends_with(['$', '<', '>'])));
+        depth += open[open.len() - 1];
+        if depth > MOST_DEPTH {
+            return Err(format!("the command nests more than {MOST_DEPTH} substitutions"));
+        }
+    }
+    rable::parse(text, true).map_err(|cause| format!("the command can't be parsed as bash: {cause}"))
+}
+
+impl<'a> Shell<'a> {
+    fn new(cwd: &Path, places: &'a Places<'a>) -> Self {
+        Self {
+            places,
+            actions: Vec::new(),
+            scope: Scope { cwd: cwd.into(), ..Scope::default() },
+            called: HashSet::new(),
+            wrappers: Vec::new(),
+            substituted: Stream::Unknown,
+            depth: 0,
+            steps: 0,
+        }
+    }
+
+    fn opaque(&mut self, why: impl Into<String>) -> Stream {
+        self.actions.push(Action::Opaque(why.into()));
+        Stream::Unknown
+    }
+
+    /// Says whether there is any budget left.
+    fn step(&mut self) -> bool {
+        self.steps += 1;
+        if self.steps == MOST_STEPS {
+            self.opaque("the command has too many parts to follow");
+        }
+        self.steps < MOST_STEPS
+    }
+
+    fn deeper(&mut self, inner: impl FnOnce(&mut Self) -> Stream) -> Stream {
+        if self.depth >= MOST_DEPTH {
+            return self.opaque(format!("the command nests more than {MOST_DEPTH} levels"));
+        }
+        self.depth += 1;
+        let output = inner(self);
+        self.depth -= 1;
+        output
+    }
+
+    fn subshell(&mut self, inner: impl FnOnce(&mut Self) -> Stream) -> Stream {
+        let outer = self.scope.clone();
+        let output = inner(self);
+        self.scope = outer;
+        output
+    }
+
+    fn script(&mut self, text: &str, input: &Stream) -> Stream {
+        self.deeper(|shell| match parse(text) {
+            Ok(nodes) => Stream::joined(nodes.iter().map(|node| shell.statement(node, input)).collect()),
+            Err(why) => shell.opaque(why),
+        })
+    }
+
+    fn set(&mut self, name: &str, values: Vec<String>) {
+        Rc::make_mut(&mut self.scope.variables).insert(name.into(), values);
+    }
+
+    fn path(&self, word: &str) -> PathBuf {
+        let in_home = word.strip_prefix("~/").or((word == "~").then_some(""));
+        match (in_home, &self.places.home) {
+            (Some(rest), Some(home)) => home.join(rest.trim_start_matches('/')),
+            _ if word.starts_with(UNKNOWN) => Path::new("/").join(word),
+            _ => self.scope.cwd.join(word),
+        }
+    }
+
+    /// Of many files, the first and those that the policy speaks of.
+    fn thinned(&self, words: Vec<String>) -> Vec<String> {
+        if words.len() <= MOST_FILES {
+            return words;
+        }
+        let paths: Vec<_> = words.iter().map(|word| paths::normalize(&self.path(word))).collect();
+        let some = |matters: &dyn Fn(&Path) -> bool| {
+            let pairs = words.iter().zip(&paths).filter(|(_, path)| matters(path));
+            pairs.map(|(word, _)| word.clone()).take(MOST_FILES).collect::<Vec<_>>()
+        };
+        let secret = some(&|path| self.places.secret_as_spelt(path, false).is_some());
+        let protected = some(&|path| self.places.is_listed_as_protected(path));
+        [&words[..1], &secret, &protected, &words[words.len() - 1..]].concat()
+    }
 }

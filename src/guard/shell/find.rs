@@ -1,0 +1,181 @@
+//! `find`: which files its tests pick, and what it then does to them.
+
+use std::{
+    path::{Path, PathBuf},
+    rc::Rc,
+};
+
+use gix_glob::{wildmatch, wildmatch::Mode};
+
+use super::{Shell, Stream, among, unknown};
+use crate::guard::action::Action;
+
+const MOST_ENTRIES: usize = 50_000;
+const ACTIONS: &str = "-exec -execdir -ok -okdir";
+/// Tests that are not evaluated, and so may hold, but whose value must be passed over.
+const VALUED: &str = "-mtime -mmin -atime -amin -ctime -cmin -newer -newermt -size -perm -user -group -uid -gid -links \
+    -inum -regex -iregex -regextype -lname -samefile -printf -fprint -fprint0 -fls -maxdepth -mindepth";
+
+#[derive(Clone)]
+struct Query {
+    /// As spelt, and where that is.
+    starts: Vec<(String, PathBuf)>,
+    expression: Vec<String>,
+}
+
+struct Candidate<'a> {
+    spelt: &'a str,
+    /// `None` for a name that the tests ask for, which may not exist.
+    path: Option<&'a Path>,
+    words: std::slice::Iter<'a, String>,
+    acted_on: bool,
+    pruned: bool,
+}
+
+impl Shell<'_> {
+    pub(super) fn find(&mut self, line: &[String], input: &Stream) -> Stream {
+        let outer = self.record(line, false, input);
+        let args = &line[1 + line[1..].iter().take_while(|word| among("-H -L -P", word)).count()..];
+        let (starts, expression) =
+            args.split_at(args.iter().take_while(|word| !word.starts_with(['-', '(', '!'])).count());
+        let starts = if starts.is_empty() { &[".".into()] } else { starts };
+        let starts = starts.iter().map(|start| (start.clone(), self.path(start))).collect();
+        let query = Query { starts, expression: expression.into() };
+        let written = expression.windows(2).filter(|pair| among("-fprint -fprint0 -fls", &pair[0]));
+        self.each(written.map(|pair| &pair[1]), Action::Write);
+        if !expression.iter().any(|word| among(ACTIONS, word) || word == "-delete") {
+            return Stream::Names(Rc::new(move || query.matches()));
+        }
+        let files = self.thinned(query.matches());
+        let mut words = expression.iter();
+        while let Some(word) = words.next() {
+            if word == "-delete" {
+                self.each(&files, Action::Remove);
+            } else if among(ACTIONS, word) {
+                let command: Vec<_> = words.by_ref().take_while(|word| !among("; +", word)).collect();
+                for file in &files {
+                    let call: Vec<_> = command.iter().map(|word| word.replace("{}", file)).collect();
+                    self.subshell(|shell| shell.wrapped(outer, &call, &Stream::File));
+                }
+            }
+        }
+        Stream::Unknown
+    }
+}
+
+impl Query {
+    fn value_of(&self, flag: &str) -> Option<usize> {
+        self.expression.windows(2).find(|pair| pair[0] == flag)?[1].parse().ok()
+    }
+
+    /// Whether it is picked, and whether the folder is pruned.
+    fn judge(&self, spelt: &str, path: Option<&Path>) -> (bool, bool) {
+        let mut candidate = Candidate { spelt, path, words: self.expression.iter(), acted_on: false, pruned: false };
+        let holds = candidate.any(true, 0);
+        let has_action = self.expression.iter().any(|word| is_action(word));
+        (if has_action { candidate.acted_on } else { holds != Some(false) }, candidate.pruned)
+    }
+
+    /// Never empty, since the command is to be judged even on a day when it finds nothing.
+    fn matches(&self) -> Vec<String> {
+        let (least, most) = (self.value_of("-mindepth").unwrap_or(0), self.value_of("-maxdepth").unwrap_or(usize::MAX));
+        let mut found = Vec::new();
+        for (start, folder) in &self.starts {
+            let before = found.len();
+            let start = if start == "/" { "" } else { start.trim_end_matches('/') };
+            let mut queue = std::collections::VecDeque::from([(start.to_owned(), folder.clone(), 0, folder.is_dir())]);
+            for _ in 0..MOST_ENTRIES {
+                let Some((spelt, path, depth, is_dir)) = queue.pop_front() else { break };
+                let (picked, pruned) = if depth < least { (false, false) } else { self.judge(&spelt, Some(&path)) };
+                let entries =
+                    (is_dir && !pruned && depth < most && queue.len() < MOST_ENTRIES).then(|| path.read_dir().ok());
+                for entry in entries.flatten().into_iter().flatten().flatten() {
+                    let is_dir = entry.file_type().is_ok_and(|kind| kind.is_dir());
+                    queue.push_back((
+                        format!("{spelt}/{}", entry.file_name().display()),
+                        entry.path(),
+                        depth + 1,
+                        is_dir,
+                    ));
+                }
+                found.extend(picked.then_some(spelt));
+            }
+            let names = self.expression.windows(2).filter(|pair| among("-name -iname", &pair[0]));
+            found.extend(names.map(|pair| format!("{start}/{}", pair[1])).filter(|name| self.judge(name, None).0));
+            if found.len() == before {
+                found.push(format!("{start}/{}", unknown()));
+            }
+        }
+        found
+    }
+}
+
+fn is_action(word: &str) -> bool {
+    among(ACTIONS, word) || among("-delete -print -print0 -printf", word)
+}
+
+/// Evaluation by recursive descent. `None` is a result that is not known; `is_live` is false where `find` would not
+/// get to.
+impl Candidate<'_> {
+    fn peek(&self) -> &str {
+        self.words.as_slice().first().map_or(")", String::as_str)
+    }
+
+    fn any(&mut self, is_live: bool, depth: usize) -> Option<bool> {
+        let mut holds = self.all(is_live, depth);
+        while among("-o -or ,", self.peek()) {
+            self.words.next();
+            holds = match (holds, self.all(is_live && holds != Some(true), depth)) {
+                (Some(true), _) | (_, Some(true)) => Some(true),
+                (first, second) => first.and(second),
+            };
+        }
+        holds
+    }
+
+    fn all(&mut self, is_live: bool, depth: usize) -> Option<bool> {
+        let mut holds = Some(true);
+        while !among("-o -or , )", self.peek()) {
+            holds = match (holds, self.test(is_live && holds != Some(false), depth)) {
+                (Some(false), _) | (_, Some(false)) => Some(false),
+                (first, second) => first.and(second),
+            };
+        }
+        holds
+    }
+
+    fn test(&mut self, is_live: bool, depth: usize) -> Option<bool> {
+        let word = self.words.next().filter(|_| depth < super::MOST_DEPTH)?.as_str();
+        let name = self.spelt.rsplit('/').next().unwrap_or_default();
+        let case = if word.starts_with("-i") { Mode::IGNORE_CASE } else { Mode::empty() };
+        self.acted_on |= is_live && is_action(word);
+        self.pruned |= is_live && word == "-prune";
+        match word {
+            "!" | "-not" => self.test(is_live, depth + 1).map(|holds| !holds),
+            "(" => (self.any(is_live, depth + 1), self.words.next()).0,
+            "-name" | "-iname" => Some(wildmatch(self.words.next()?.as_str().into(), name.into(), case)),
+            "-path" | "-ipath" | "-wholename" => {
+                Some(wildmatch(self.words.next()?.as_str().into(), self.spelt.into(), case))
+            }
+            "-type" => {
+                let (kinds, found) = (self.words.next()?, self.path?.symlink_metadata().ok()?);
+                Some(kinds.contains(if found.is_dir() {
+                    'd'
+                } else if found.is_symlink() {
+                    'l'
+                } else {
+                    'f'
+                }))
+            }
+            "-empty" => self.path.map(|path| match path.read_dir() {
+                Ok(mut entries) => entries.next().is_none(),
+                Err(_) => path.metadata().is_ok_and(|file| file.len() == 0),
+            }),
+            "-a" | "-and" | "-prune" | "-print" | "-print0" | "-depth" => Some(true),
+            "-maxdepth" | "-mindepth" => self.words.next().map(|_| true),
+            _ if among(ACTIONS, word) => self.words.find(|word| among("; +", word)).and(None),
+            _ if among(VALUED, word) => self.words.next().and(None),
+            _ => None,
+        }
+    }
+}

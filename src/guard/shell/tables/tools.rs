@@ -1,0 +1,195 @@
+//! What programs do to their operands. One that is not here is taken to read them.
+
+use crate::guard::{action::Dialect, shell::among};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Text, or names whose content is not shown.
+    Text,
+    Read,
+    ReadTree,
+    Write,
+    /// Reaches all that is under a folder.
+    Remove,
+    Edit,
+    /// The last is written, the others read.
+    Convert,
+    Copy,
+    Move,
+    Link,
+    Search(Dialect),
+    /// URLs, whose files are saved under their own names.
+    Download,
+    /// URLs.
+    Fetch,
+    Dd,
+    Patch,
+    Tar,
+    Zip,
+    Unzip,
+}
+
+pub struct Tool {
+    names: &'static str,
+    pub role: Role,
+    /// Flags that change the role; the first that fits counts.
+    pub unless: &'static [(&'static str, Role)],
+    /// The first operand is a script or a pattern, unless one of these flags gives it.
+    pub script: Option<&'static str>,
+    /// Flags that take a value, beside those below.
+    values: &'static str,
+    /// Flags whose value is a file that is read, or written.
+    pub reads: &'static str,
+    pub writes: &'static str,
+    /// Flags that take a name and then a value.
+    pub pairs: &'static str,
+}
+
+const fn plain(names: &'static str, role: Role) -> Tool {
+    Tool { names, role, unless: &[], script: None, values: "", reads: "", writes: "", pairs: "" }
+}
+
+const TOOLS: &[Tool] = &[
+    plain(
+        "echo printf true false : test [ sleep seq yes expr date export unset declare local readonly typeset tr",
+        Role::Text,
+    ),
+    plain(
+        "ls ll dir tree stat file du df wc realpath readlink basename dirname getfacl lsattr lsof locate fd mktemp",
+        Role::Text,
+    ),
+    plain("which whereis type hash man help info whatis apropos pgrep pkill ps kill killall printenv", Role::Text),
+    plain("md5sum sha1sum sha256sum sha512sum shasum b2sum cksum", Role::Text),
+    // `pipeline` checks its own path arguments.
+    plain("pipeline pipelinectl", Role::Text),
+    plain(
+        "cat tac nl less more bat batcat strings od hexdump rev zcat bzcat xzcat comm join paste column fold fmt",
+        Role::Read,
+    ),
+    Tool { values: "-n -c --lines --bytes", ..plain("head tail", Role::Read) },
+    Tool { values: "-d -f -c -b", ..plain("cut", Role::Read) },
+    Tool { values: "-w", writes: "-o --output", ..plain("base64 base32 iconv shuf", Role::Read) },
+    Tool { values: "-k -t -S -T", writes: "-o --output", ..plain("sort", Role::Read) },
+    Tool {
+        values: "-x --exclude -I -U",
+        unless: &[("-q --brief", Role::Text), ("-r --recursive", Role::ReadTree)],
+        ..plain("diff cmp sdiff colordiff", Role::Read)
+    },
+    Tool {
+        script: Some("-e --expression -f --file"),
+        values: "-e --expression -l",
+        reads: "-f --file",
+        unless: &[("-i --in-place", Role::Edit)],
+        ..plain("sed gsed", Role::Read)
+    },
+    Tool {
+        script: Some("-f --file"),
+        values: "-F -v -i",
+        reads: "-f --file",
+        unless: &[("-i", Role::Edit)],
+        ..plain("awk gawk mawk nawk", Role::Read)
+    },
+    Tool {
+        script: Some("-f --from-file"),
+        values: "--indent",
+        reads: "--slurpfile --rawfile",
+        pairs: "--arg --argjson --slurpfile --rawfile",
+        ..plain("jq", Role::Read)
+    },
+    Tool { values: "-o -p -I", unless: &[("-i --inplace --in-place", Role::Edit)], ..plain("yq", Role::Read) },
+    Tool {
+        script: Some("-e --regexp -f --file"),
+        values: "-e --regexp -A -B -C -m -d -D --include --exclude --exclude-dir --max-count --context --directories",
+        reads: "-f --file",
+        ..plain("grep egrep fgrep zgrep", Role::Search(Dialect::Grep))
+    },
+    Tool {
+        script: Some("-e --regexp -f --file"),
+        values: "-e --regexp -A -B -C -m -M -d -j -r -E -g --glob --iglob -t --type -T --type-not --max-count --max-depth \
+            --context --replace --sort --color --ignore",
+        reads: "-f --file",
+        unless: &[("--files --type-list --version -V --help", Role::Text)],
+        ..plain("rg ag ack", Role::Search(Dialect::Ripgrep))
+    },
+    Tool {
+        values: "-d -t -r -m -s --size --reference --mode",
+        ..plain("touch mkdir truncate fallocate mkfifo tee sponge venv virtualenv", Role::Write)
+    },
+    Tool { unless: &[("-R --recursive", Role::Remove)], ..plain("chmod chattr setfacl", Role::Write) },
+    Tool {
+        script: Some("--reference"),
+        unless: &[("-R --recursive", Role::Remove)],
+        ..plain("chown chgrp", Role::Write)
+    },
+    plain("rm rmdir unlink shred trash trash-put rimraf rename", Role::Remove),
+    Tool { values: "-c -S", ..plain("vi vim nvim nano emacs ed ex micro dos2unix unix2dos", Role::Edit) },
+    Tool { values: "-o -resize -quality -format", ..plain("mogrify optipng oxipng pngquant jpegoptim", Role::Edit) },
+    Tool { script: Some(""), unless: &[("-p --preview", Role::Read)], ..plain("sd", Role::Edit) },
+    Tool {
+        unless: &[("-w --write -i --in-place --fix", Role::Edit)],
+        ..plain("prettier gofmt shfmt clang-format eslint", Role::Read)
+    },
+    Tool {
+        unless: &[("-c --stdout --to-stdout -l --list -t --test", Role::Read)],
+        writes: "-o",
+        ..plain("gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd pigz", Role::Edit)
+    },
+    Tool {
+        values: "-resize -quality -thumbnail -crop -rotate -f -s -l -n -c -b",
+        reads: "-i",
+        ..plain("convert magick ffmpeg uniq xxd split", Role::Convert)
+    },
+    Tool { values: "-t --target-directory -S --suffix", ..plain("cp", Role::Copy) },
+    Tool {
+        values: "-t --target-directory -m --mode -o -g",
+        unless: &[("-d --directory", Role::Write)],
+        ..plain("install", Role::Copy)
+    },
+    Tool {
+        values: "-e --rsh --exclude --include --filter -f",
+        unless: &[("-n --dry-run --list-only", Role::Text)],
+        ..plain("rsync", Role::Copy)
+    },
+    Tool { values: "-P -o -F -J", reads: "-i", ..plain("scp", Role::Copy) },
+    Tool { values: "-t --target-directory -S --suffix", ..plain("mv", Role::Move) },
+    Tool { values: "-t --target-directory", ..plain("ln link", Role::Link) },
+    Tool {
+        values: "-X -H --header -u -A -e -m -w --request --output-dir --max-time",
+        reads: "-T --upload-file -K --config -F --form -d --data --data-binary --data-urlencode --json --cacert --cert --key -E",
+        writes: "-o --output -D --dump-header -c --cookie-jar",
+        unless: &[("-O --remote-name", Role::Download)],
+        ..plain("curl", Role::Fetch)
+    },
+    Tool {
+        values: "-P --directory-prefix --header -t -T",
+        reads: "-i --post-file --body-file",
+        writes: "-O --output-document -o",
+        unless: &[("-O --output-document --spider", Role::Fetch)],
+        ..plain("wget", Role::Download)
+    },
+    plain("dd", Role::Dd),
+    Tool {
+        values: "-p -d",
+        reads: "-i --input",
+        writes: "-o --output",
+        unless: &[("--dry-run", Role::Text)],
+        ..plain("patch apply_patch", Role::Patch)
+    },
+    Tool { values: "-f --file -C --directory --exclude -T -X -I", ..plain("tar bsdtar", Role::Tar) },
+    plain("zip", Role::Zip),
+    Tool {
+        values: "-d -P",
+        unless: &[("-l -t -v -Z", Role::Text), ("-p -c", Role::Read)],
+        ..plain("unzip", Role::Unzip)
+    },
+];
+
+impl Tool {
+    pub fn valued(&self) -> String {
+        [self.values, self.reads, self.writes].join(" ")
+    }
+}
+
+pub fn tool(name: &str) -> Option<&'static Tool> {
+    TOOLS.iter().find(|entry| among(entry.names, name))
+}
