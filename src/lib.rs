@@ -4,6 +4,7 @@
 
 mod audit;
 mod cli;
+mod clients;
 mod error;
 mod event;
 mod export;

@@ -2,6 +2,7 @@
 
 mod action;
 mod commands;
+pub mod deadline;
 pub mod places;
 pub mod rules;
 mod search;

@@ -5,6 +5,8 @@ mod audit;
 mod complete;
 mod export;
 mod history;
+mod hook;
+mod install;
 mod prompt;
 mod reset;
 mod run;
@@ -51,6 +53,10 @@ enum Command {
     History(history::Args),
     /// Check that the journal holds together, and report what it shows
     Audit,
+    /// Wire the guard into agent clients, or take it out
+    Install(install::Args),
+    /// Answer a client's hook: its payload on stdin, the verdict on stdout
+    Hook,
     /// List the words that may follow, for the completion scripts
     #[command(hide = true)]
     Complete(complete::Args),
@@ -72,6 +78,10 @@ impl Options {
 }
 
 pub fn main(args: Vec<OsString>) -> u8 {
+    // It runs before every tool call, and clap would take much of its time.
+    if args == ["hook"] {
+        return hook::run();
+    }
     let cli = match Cli::try_parse_from(args) {
         Ok(cli) => cli,
         Err(stop) => {
@@ -88,6 +98,8 @@ pub fn main(args: Vec<OsString>) -> u8 {
         Command::Reset(args) => reset::run(&args, options),
         Command::History(args) => history::run(&args, options),
         Command::Audit => audit::run(options),
+        Command::Install(args) => install::run(&args, options),
+        Command::Hook => Ok(hook::run()),
         Command::Complete(args) => complete::run(&args),
     };
     result.unwrap_or_else(|error| Reporter::new(Format { json: options.json, quiet: false }).finish(&Err(error)))

@@ -1,0 +1,161 @@
+//! `pipelinectl hook`: answers an agent's client. It runs before every tool call, so it does little, and it fails closed.
+
+use std::{
+    env,
+    io::{self, Write},
+    os::fd::AsFd,
+    time::{Duration, Instant},
+};
+
+use nix::{
+    errno::Errno,
+    poll::{PollFd, PollFlags, PollTimeout, poll},
+};
+
+use crate::{
+    clients::{Answer, Client, Moment, Payload},
+    event::Event,
+    guard::{
+        Guard, Verdict,
+        deadline::{self, PATIENCE},
+    },
+    manifest::{Decision, Manifest},
+    paths,
+    project::Location,
+    report::{self, help},
+    state::journal::Journal,
+    text,
+};
+
+const MOST_PAYLOAD_BYTES: usize = 32 << 20;
+/// Under every client's cap on added context.
+const MOST_CONTEXT_BYTES: usize = 8000;
+const JOURNAL_PATIENCE: Duration = Duration::from_secs(2);
+const ROOT_VARIABLES: [&str; 3] = ["CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR", "COPILOT_PROJECT_DIR"];
+/// With a reason on stderr, the one answer that blocks in every client.
+const EXIT_BLOCK: u8 = 2;
+
+pub fn run() -> u8 {
+    let due = Instant::now() + PATIENCE;
+    let mut bytes = Vec::new();
+    let payload = match read_stdin(&mut bytes, due) {
+        Ok(()) => Payload::parse(&bytes),
+        Err(cause) => Payload::salvage(&bytes, cause.to_string()),
+    };
+    let Some(location) = locate(&payload) else { return 0 };
+    if let (Some(client), Moment::BeforeTool | Moment::AfterTool) = (payload.client, payload.moment) {
+        client.mark_as_fired(&location.state());
+    }
+    match payload.moment {
+        Moment::Start => start(&payload, location, due),
+        Moment::BeforeTool => before_tool(&payload, location, due),
+        Moment::AfterTool | Moment::Stop | Moment::Other => 0,
+    }
+}
+
+/// What was read stays in `bytes` after an error, to tell the client by.
+fn read_stdin(bytes: &mut Vec<u8>, due: Instant) -> io::Result<()> {
+    let (stdin, mut block) = (io::stdin(), [0; 16 << 10]);
+    while bytes.len() <= MOST_PAYLOAD_BYTES {
+        let timeout = PollTimeout::try_from(time_until(due)).unwrap_or(PollTimeout::ZERO);
+        let read = match poll(&mut [PollFd::new(stdin.as_fd(), PollFlags::POLLIN)], timeout) {
+            Ok(0) => return Err(io::Error::other("it did not end in time")),
+            ready => ready.and_then(|_| nix::unistd::read(&stdin, &mut block)),
+        };
+        match read {
+            Ok(0) => return Ok(()),
+            Ok(length) => bytes.extend(&block[..length]),
+            Err(Errno::EINTR | Errno::EAGAIN) => {}
+            Err(cause) => return Err(cause.into()),
+        }
+    }
+    Err(io::Error::other(format!("it is larger than {} MiB", MOST_PAYLOAD_BYTES >> 20)))
+}
+
+fn time_until(due: Instant) -> Duration {
+    due.saturating_duration_since(Instant::now())
+}
+
+/// The agent's own folder comes last, so that a `cd` out of the project does not switch the guard off.
+fn locate(payload: &Payload) -> Option<Location> {
+    let named = ROOT_VARIABLES.iter().filter_map(env::var_os).map(Into::into);
+    let folders = payload.roots.iter().cloned().chain(named).chain(env::current_dir()).chain(payload.cwd.clone());
+    folders.filter(|folder| folder.is_absolute()).find_map(|folder| Location::find(&paths::resolve(&folder)))
+}
+
+fn start(payload: &Payload, location: Location, due: Instant) -> u8 {
+    let brief = || match location.load() {
+        Ok(project) => briefing(&project.manifest),
+        Err(error) => format!("Commands and file tools will be refused until the owner mends tasks.yaml: {error}"),
+    };
+    if let Ok(text) = deadline::within(time_until(due), brief) {
+        let _ = report::print_json(&payload.spell(&Answer::Context(text)));
+    }
+    0
+}
+
+fn briefing(manifest: &Manifest) -> String {
+    let mut text = format!(
+        "This project's work runs through `pipeline`, and a guard refuses the shortcuts. \
+         When something is refused, follow its `next:` line.\n\n{}",
+        help::overview(manifest)
+    );
+    if text.len() > MOST_CONTEXT_BYTES {
+        text.truncate(text.floor_char_boundary(MOST_CONTEXT_BYTES));
+        text.truncate(text.rfind('\n').unwrap_or_default());
+        text.push_str("\n  ...and more: `pipeline help` lists them all.\n");
+    }
+    text
+}
+
+fn before_tool(payload: &Payload, location: Location, due: Instant) -> u8 {
+    let state = location.state();
+    let Some(verdict) = objection(payload, location, due) else { return 0 };
+    let verdict = if payload.can_ask { verdict } else { Verdict { decision: Decision::Deny, ..verdict } };
+    let answer = if verdict.decision == Decision::Ask { Answer::Ask } else { Answer::Deny };
+    let is_answered = report::print_json(&payload.spell(&answer(verdict.message()))).is_ok();
+    let event = Event::Guarded {
+        client: payload.client.map_or("unknown", Client::name).into(),
+        verdict: verdict.decision.to_string(),
+        rule: verdict.rule.clone(),
+        request: text::digest([format!("{:?}", payload.call)]),
+    };
+    let _ = deadline::within(JOURNAL_PATIENCE, move || Journal::note(&state, [event]));
+    if is_answered && payload.client.is_some() {
+        return 0;
+    }
+    let _ = writeln!(io::stderr(), "{}", verdict.message());
+    EXIT_BLOCK
+}
+
+/// The strictest verdict on the call, unless that is to allow it.
+fn objection(payload: &Payload, location: Location, due: Instant) -> Option<Verdict> {
+    let call = match &payload.call {
+        Ok(call) if call.requests.is_empty() => return None,
+        Ok(call) => call.clone(),
+        Err(fault) => {
+            let next = "try once more; then ask the owner to run `pipelinectl check` and to update pipeline";
+            return Some(failed(format!("the guard can't read what the client sent: {fault}"), next));
+        }
+    };
+    let cwd = location.cwd.join(payload.cwd.clone().unwrap_or_default()).join(&call.folder);
+    let judge = move || match location.load() {
+        Ok(project) => {
+            let guard = Guard::new(&project);
+            call.requests.iter().rev().map(|request| guard.judge(request, &cwd)).max_by_key(|verdict| verdict.decision)
+        }
+        Err(error) => Some(failed(
+            format!("the guard can't load its rules: {error}"),
+            "ask the owner to mend tasks.yaml; `pipelinectl check` shows them what is wrong",
+        )),
+    };
+    let verdict = deadline::within(time_until(due), judge).unwrap_or_else(|failure| {
+        let next = "try a simpler or narrower call; if that fails too, ask the owner to run `pipelinectl check`";
+        Some(failed(failure.to_string(), next))
+    });
+    verdict.filter(|verdict| verdict.decision != Decision::Allow)
+}
+
+fn failed(reason: String, next: &str) -> Verdict {
+    Verdict { decision: Decision::Deny, rule: "always: the guard fails closed".into(), reason, next: Some(next.into()) }
+}

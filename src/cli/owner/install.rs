@@ -1,0 +1,93 @@
+//! `pipelinectl install`: wires the guard into the agents' clients, or takes it out.
+
+use serde_json::json;
+use similar::TextDiff;
+
+use super::Options;
+use crate::{
+    clients::{
+        Client,
+        install::{Change, Plan},
+    },
+    error::{Error, Outcome, Result},
+    project::Project,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// If none is named: those that the project shows signs of
+    #[arg(value_name = "CLIENT")]
+    clients: Vec<Client>,
+    /// Show the difference, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Take out what was installed
+    #[arg(long)]
+    remove: bool,
+}
+
+pub fn run(args: &Args, options: Options) -> Result<u8> {
+    let project = super::project()?;
+    let clients = chosen(args, &project)?;
+    let mut plan = if args.remove { Plan::to_remove(&project, &clients) } else { Plan::to_install(&project, &clients) };
+    if !args.dry_run {
+        plan.apply()?;
+    }
+    let in_place = clients.iter().filter(|client| !args.remove && !args.dry_run && client.is_installed(&project));
+    let next: Vec<_> = in_place.map(|client| format!("{}: {}", client.name(), client.trust_step())).collect();
+    let outcome = if plan.problems.is_empty() { Outcome::Ok } else { Outcome::Failed };
+    let changes = plan.changes().map(|it| json!({"file": it.file, "change": verb(it), "diff": diff(it)}));
+    let summary = json!({
+        "outcome": outcome,
+        "exit_code": outcome.exit_code(),
+        "clients": clients,
+        "dry_run": args.dry_run,
+        "changes": changes.collect::<Vec<_>>(),
+        "problems": plan.problems,
+        "next": next,
+    });
+    options.conclude(&summary, &describe(&plan, args.dry_run, &next))?;
+    if options.json || plan.problems.is_empty() { Ok(outcome.exit_code()) } else { Err(left_alone(&plan)) }
+}
+
+fn chosen(args: &Args, project: &Project) -> Result<Vec<Client>> {
+    let is_meant = |client: &Client| match &args.clients[..] {
+        [] => args.remove || client.shows_signs(&project.root),
+        named => named.contains(client),
+    };
+    Some(Client::ALL.into_iter().filter(is_meant).collect::<Vec<_>>()).filter(|all| !all.is_empty()).ok_or_else(|| {
+        let next = format!("pipelinectl install <{}>", Client::ALL.map(Client::name).join("|"));
+        Error::new(Outcome::Usage, "this project shows no sign of an agent client, so name one", next)
+    })
+}
+
+fn describe(plan: &Plan, is_dry_run: bool, next: &[String]) -> String {
+    let line = |change: &Change| if is_dry_run { diff(change) } else { format!("{} {}", verb(change), change.file) };
+    let mut lines: Vec<_> = plan.changes().map(line).collect();
+    if lines.is_empty() {
+        lines.push(if plan.is_settled() { "Nothing to change." } else { "Nothing was changed." }.into());
+    }
+    lines.extend(next.iter().map(|step| format!("next, for {step}")));
+    lines.join("\n").replace("\r\n", "\n")
+}
+
+fn verb(change: &Change) -> &'static str {
+    match (&change.before, &change.after) {
+        (None, _) => "created",
+        (_, None) => "deleted",
+        _ => "updated",
+    }
+}
+
+fn diff(Change { file, before, after }: &Change) -> String {
+    let name = |side, text: &Option<String>| text.as_ref().map_or("/dev/null".into(), |_| format!("{side}/{file}"));
+    let lines = TextDiff::from_lines(before.as_deref().unwrap_or_default(), after.as_deref().unwrap_or_default());
+    lines.unified_diff().header(&name("a", before), &name("b", after)).to_string()
+}
+
+fn left_alone(plan: &Plan) -> Error {
+    let each: Vec<_> = plan.problems.iter().map(|problem| format!("{}: {}", problem.file, problem.reason)).collect();
+    let message = format!("left {} alone", crate::text::count(each.len(), "file"));
+    Error::new(Outcome::Failed, message, "mend or move what is listed, then run the same command again")
+        .with_detail(each.join("\n"))
+}

@@ -1,0 +1,71 @@
+//! Copilot CLI. It runs its own hooks and Claude's too, with a different payload for each.
+
+use serde_json::{Value, json};
+
+use super::{
+    Answer, HOOK_TIMEOUT_SECONDS, Moment, Protocol, Setup, claude,
+    payload::{Envelope, event_name, has_any},
+    wiring::{Entry, Syntax, Wiring, owned},
+};
+use crate::project::Project;
+
+pub static SETUP: Setup = Setup {
+    name: "copilot",
+    signs: &[".github/copilot-instructions.md", ".github/hooks", ".github/instructions"],
+    instructions: |_| owned(&["AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"]),
+    wiring,
+    trust_step: "trust the folder when it asks; until then, hooks are skipped in silence",
+};
+
+/// Its own payloads name no event. The first row of which one has a field tells it; with none, it is a tool call.
+const MOMENTS: [(&[&str], Moment); 4] = [
+    (&["toolResult"], Moment::AfterTool),
+    (&["stopReason", "stop_hook_active"], Moment::Stop),
+    (&["source", "initialPrompt"], Moment::Start),
+    (&["hookName", "prompt", "reason", "error"], Moment::Other),
+];
+
+pub struct Hooks;
+
+/// The hooks in `.claude/settings.json`, as Copilot calls them.
+pub struct ClaudesHooks;
+
+impl Protocol for Hooks {
+    fn open<'a>(&self, payload: &'a Value) -> Option<Envelope<'a>> {
+        has_any(payload, &["sessionId", "toolName"]).then(|| Envelope {
+            moment: MOMENTS.iter().find(|(fields, _)| has_any(payload, fields)).map_or(Moment::BeforeTool, |row| row.1),
+            session: &payload["sessionId"],
+            tool: payload["toolName"].as_str(),
+            arguments: &payload["toolArgs"],
+            can_ask: true,
+        })
+    }
+
+    fn answer(&self, _: &str, answer: &Answer) -> Value {
+        match answer {
+            Answer::Deny(reason) => json!({"permissionDecision": "deny", "permissionDecisionReason": reason}),
+            Answer::Ask(reason) => json!({"permissionDecision": "ask", "permissionDecisionReason": reason}),
+            Answer::Context(text) => json!({"additionalContext": text}),
+        }
+    }
+}
+
+impl Protocol for ClaudesHooks {
+    fn open<'a>(&self, payload: &'a Value) -> Option<Envelope<'a>> {
+        (event_name(payload).is_some() && has_any(payload, &["timestamp"])).then(|| claude::envelope(payload))
+    }
+
+    fn answer(&self, event: &str, answer: &Answer) -> Value {
+        match answer {
+            Answer::Deny(_) | Answer::Ask(_) => claude::Hooks.answer(event, answer),
+            Answer::Context(_) => Hooks.answer(event, answer),
+        }
+    }
+}
+
+/// Its permission lists are command-line flags, which a project can't set.
+fn wiring(_: &Project) -> Vec<Wiring> {
+    let hook = |event| Entry::element(&["hooks", event], claude::handler(HOOK_TIMEOUT_SECONDS));
+    let entries = [Entry::property(&[], "version", 1), hook("preToolUse"), hook("sessionStart")];
+    vec![Wiring::json(".github/hooks/pipeline.json", Syntax::Strict, entries)]
+}

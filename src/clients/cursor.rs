@@ -1,0 +1,62 @@
+//! Cursor, from its documentation: this has not been tried against the real client.
+
+use serde_json::{Value, json};
+
+use super::{
+    Answer, HOOK_COMMAND, HOOK_TIMEOUT_SECONDS, Moment, Protocol, Setup,
+    payload::{Envelope, event_name, has_any},
+    wiring::{Entry, Syntax, Wiring, owned},
+};
+use crate::project::Project;
+
+pub static SETUP: Setup = Setup {
+    name: "cursor",
+    signs: &[".cursor", ".cursorrules"],
+    instructions: |_| owned(&["AGENTS.md", "CLAUDE.md"]),
+    wiring,
+    trust_step: "trust the workspace; Cursor is untested, so try a command that must be refused",
+};
+
+pub struct Hooks;
+
+impl Protocol for Hooks {
+    fn open<'a>(&self, payload: &'a Value) -> Option<Envelope<'a>> {
+        let of_tool = |moment| (moment, payload["tool_name"].as_str(), &payload["tool_input"]);
+        let event = event_name(payload);
+        let (moment, tool, arguments) = match event {
+            Some("beforeShellExecution") => (Moment::BeforeTool, Some("Shell"), payload),
+            Some("beforeReadFile" | "beforeTabFileRead") => (Moment::BeforeTool, Some("Read"), payload),
+            Some("afterFileEdit") => (Moment::AfterTool, Some("Edit"), payload),
+            Some("preToolUse" | "PreToolUse") | None => of_tool(Moment::BeforeTool),
+            Some("postToolUse" | "PostToolUse") => of_tool(Moment::AfterTool),
+            Some("sessionStart" | "SessionStart") => of_tool(Moment::Start),
+            Some("stop" | "Stop") => of_tool(Moment::Stop),
+            Some(_) => of_tool(Moment::Other),
+        };
+        let can_ask = event == Some("beforeShellExecution");
+        let envelope = Envelope { moment, session: &payload["conversation_id"], tool, arguments, can_ask };
+        (can_ask || has_any(payload, &["cursor_version", "workspace_roots"])).then_some(envelope)
+    }
+
+    fn answer(&self, _: &str, answer: &Answer) -> Value {
+        // Some versions show the model only the user's message.
+        let decide = |decision, why| json!({"permission": decision, "user_message": why, "agent_message": why});
+        match answer {
+            Answer::Deny(reason) => decide("deny", reason),
+            Answer::Ask(reason) => decide("ask", reason),
+            Answer::Context(text) => json!({"additional_context": text}),
+        }
+    }
+}
+
+/// No `failClosed`: it takes an empty answer for a failure, and that is how the hook says that it has no objection.
+fn wiring(_: &Project) -> Vec<Wiring> {
+    let hook =
+        |event| Entry::element(&["hooks", event], json!({"command": HOOK_COMMAND, "timeout": HOOK_TIMEOUT_SECONDS}));
+    let hooks = ["preToolUse", "beforeShellExecution", "beforeReadFile", "sessionStart"].map(hook);
+    vec![Wiring::json(
+        ".cursor/hooks.json",
+        Syntax::Strict,
+        [Entry::property(&[], "version", 1)].into_iter().chain(hooks),
+    )]
+}

@@ -1,0 +1,66 @@
+//! Gemini CLI. Without a terminal an `ask` ends its session, and a payload doesn't say whether there is one.
+
+use std::{fs, path::Path};
+
+use jsonc_parser::{ParseOptions, cst::CstRootNode};
+use serde_json::{Value, json};
+
+use super::{
+    Answer, HOOK_TIMEOUT_SECONDS, Moment, Protocol, Setup, claude, lists,
+    payload::{Envelope, event_name, has_any},
+    wiring::{Entry, Syntax, Wiring, owned},
+};
+use crate::{manifest::Decision, project::Project};
+
+const SETTINGS: &str = ".gemini/settings.json";
+
+pub static SETUP: Setup = Setup {
+    name: "gemini",
+    signs: &[".gemini", "GEMINI.md"],
+    instructions: |root| chosen_instructions(root).unwrap_or_else(|| owned(&["GEMINI.md"])),
+    wiring,
+    trust_step: "start it at the project's root (in a subfolder it loads no hooks), and trust the folder",
+};
+
+pub struct Hooks;
+
+impl Protocol for Hooks {
+    fn open<'a>(&self, payload: &'a Value) -> Option<Envelope<'a>> {
+        let moment = match event_name(payload)? {
+            "SessionStart" if has_any(payload, &["timestamp"]) && has_any(payload, &["transcript_path"]) => {
+                Moment::Start
+            }
+            "BeforeTool" => Moment::BeforeTool,
+            "AfterTool" => Moment::AfterTool,
+            "AfterAgent" => Moment::Stop,
+            _ => return None,
+        };
+        Some(Envelope { moment, can_ask: false, ..claude::envelope(payload) })
+    }
+
+    fn answer(&self, event: &str, answer: &Answer) -> Value {
+        match answer {
+            Answer::Deny(reason) | Answer::Ask(reason) => json!({"decision": "deny", "reason": reason}),
+            Answer::Context(_) => claude::Hooks.answer(event, answer),
+        }
+    }
+}
+
+/// Gemini ignores a project's policy files, so there is no list of denials.
+fn wiring(project: &Project) -> Vec<Wiring> {
+    let in_milliseconds = claude::handler(HOOK_TIMEOUT_SECONDS * 1000);
+    let hooks = ["BeforeTool", "SessionStart"].map(|event| claude::hook(event, &in_milliseconds));
+    let allow = |prefix| Entry::element(&["tools", "allowed"], format!("run_shell_command({prefix})"));
+    let allowed = lists::prefixes(&project.manifest.guard, Decision::Allow).into_iter().map(allow);
+    vec![Wiring::json(SETTINGS, Syntax::Comments, hooks.into_iter().chain(allowed))]
+}
+
+/// The setting `context.fileName` takes the place of `GEMINI.md`.
+fn chosen_instructions(root: &Path) -> Option<Vec<String>> {
+    let text = fs::read_to_string(root.join(SETTINGS)).ok()?;
+    let settings = CstRootNode::parse(text.trim_start_matches('\u{feff}'), &ParseOptions::default()).ok()?;
+    let chosen = settings.to_serde_value()?.pointer("/context/fileName")?.clone();
+    let names = chosen.as_array().map_or(std::slice::from_ref(&chosen), Vec::as_slice).iter().filter_map(Value::as_str);
+    let names: Vec<_> = names.filter(|name| !name.starts_with('/') && !name.contains("..")).map(Into::into).collect();
+    (!names.is_empty()).then_some(names)
+}

@@ -1,0 +1,207 @@
+//! Putting the clients' wiring into a project and taking it out: first as a plan, which can be shown, then on disk.
+
+mod block;
+mod json;
+mod record;
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use self::record::{Added, Record};
+use super::{
+    Client,
+    wiring::{Content, GENERATED_MARK, Wiring},
+};
+use crate::{
+    error::Result,
+    paths,
+    project::Project,
+    state::{self, Durability},
+};
+
+/// A file's new text, `None` to delete it; or why it must be left alone.
+type Edited = Result<Option<String>, String>;
+
+pub struct Plan<'a> {
+    project: &'a Project,
+    record: Record,
+    /// By where links lead, so that a file with two names is edited once.
+    files: IndexMap<PathBuf, Change>,
+    pub problems: Vec<Problem>,
+}
+
+/// `None` is a file that is not there.
+pub struct Change {
+    pub file: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Problem {
+    pub file: String,
+    pub reason: String,
+}
+
+impl<'a> Plan<'a> {
+    fn new(project: &'a Project) -> Self {
+        Self { project, record: Record::load(&project.state), files: IndexMap::new(), problems: Vec::new() }
+    }
+
+    pub fn to_install(project: &'a Project, clients: &[Client]) -> Self {
+        let mut plan = Self::new(project);
+        for client in clients {
+            let is_installed = client.is_installed(project);
+            for wiring in (client.setup().wiring)(project) {
+                plan.wire(&wiring, is_installed);
+            }
+            let file = instruction_file(project, *client);
+            plan.record.note_what_is_empty(&project.root, &file);
+            plan.edit(&file, |text| block::add(text.unwrap_or_default()).map(Some));
+        }
+        plan
+    }
+
+    pub fn to_remove(project: &'a Project, clients: &[Client]) -> Self {
+        let mut plan = Self::new(project);
+        let real = |file: &str| paths::resolve(&project.root.join(file));
+        let staying =
+            Client::ALL.into_iter().filter(|client| !clients.contains(client) && client.is_installed(project));
+        let needed: Vec<_> = staying.map(|client| real(&instruction_file(project, client))).collect();
+        for client in clients {
+            let is_installed = client.is_installed(project);
+            for wiring in (client.setup().wiring)(project) {
+                plan.unwire(&wiring, is_installed);
+            }
+            for file in (client.setup().instructions)(&project.root).iter().filter(|file| !needed.contains(&real(file)))
+            {
+                let keep_empty = plan.record.was_empty(&project.root, &real(file));
+                plan.edit(file, |text| text.map_or(Ok(None), |text| block::remove(text, keep_empty)));
+            }
+        }
+        plan
+    }
+
+    pub fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.files.values().filter(|change| change.before != change.after)
+    }
+
+    pub fn is_settled(&self) -> bool {
+        self.problems.is_empty() && self.changes().next().is_none()
+    }
+
+    /// A file that can't be written becomes a problem, and the others are still done.
+    pub fn apply(&mut self) -> Result<()> {
+        if self.changes().next().is_none() {
+            return Ok(());
+        }
+        self.project.state.prepare()?;
+        let earlier = Record::load(&self.project.state);
+        for (path, change) in self.files.iter_mut().filter(|(_, change)| change.before != change.after) {
+            let done = match &change.after {
+                Some(text) => write(path, text),
+                None => delete(path, &self.project.root, &self.record),
+            };
+            if let Err(cause) = done {
+                self.problems.push(Problem { file: change.file.clone(), reason: format!("can't write it: {cause}") });
+                self.record.set(&change.file, earlier.files.get(&change.file).cloned());
+                change.after.clone_from(&change.before);
+            }
+        }
+        self.record.save(&self.project.state)
+    }
+
+    fn wire(&mut self, wiring: &Wiring, is_installed: bool) {
+        let Wiring { file, content } = wiring;
+        self.record.note_what_is_empty(&self.project.root, file);
+        match content {
+            Content::Whole(new) => {
+                self.edit(file, |old| match old {
+                    Some(old) if !old.contains(GENERATED_MARK) => Err("`pipelinectl install` did not write it".into()),
+                    Some(old) if old.lines().eq(new.lines()) => Ok(Some(old.into())),
+                    _ => Ok(Some(new.clone())),
+                });
+            }
+            Content::Entries(syntax, entries) => {
+                let mut added = self.added(wiring, is_installed);
+                if self.edit(file, |text| json::merge(text, *syntax, entries, &mut added)) {
+                    self.record.set(file, added);
+                }
+            }
+        }
+    }
+
+    fn unwire(&mut self, wiring: &Wiring, is_installed: bool) {
+        let Wiring { file, content } = wiring;
+        let is_done = match (content, self.added(wiring, is_installed)) {
+            (Content::Whole(_), _) => {
+                self.edit(file, |old| Ok(old.filter(|old| !old.contains(GENERATED_MARK)).map(Into::into)))
+            }
+            (Content::Entries(syntax, _), Some(added)) => {
+                self.edit(file, |text| text.map_or(Ok(None), |text| json::strip(text, *syntax, &added)))
+            }
+            (Content::Entries(..), None) => true,
+        };
+        if is_done {
+            self.record.set(file, None);
+        }
+    }
+
+    /// A fresh clone has the files but no record. There, whatever would be generated now counts as ours.
+    fn added(&self, wiring: &Wiring, is_installed: bool) -> Option<Added> {
+        self.record.files.get(&wiring.file).cloned().or_else(|| match &wiring.content {
+            Content::Entries(_, entries) if is_installed => {
+                Some(Added { entries: entries.clone(), ..Added::default() })
+            }
+            _ => None,
+        })
+    }
+
+    /// Whether the file could be edited.
+    fn edit(&mut self, file: &str, edit: impl FnOnce(Option<&str>) -> Edited) -> bool {
+        let path = paths::resolve(&self.project.root.join(file));
+        let attempt = || {
+            let before = read(&path).map_err(|cause| format!("can't read it: {cause}"))?;
+            let change = self.files.entry(path).or_insert(Change { file: file.into(), after: before.clone(), before });
+            edit(change.after.as_deref()).map(|after| change.after = after)
+        };
+        let Err(reason) = attempt() else { return true };
+        if self.problems.iter().all(|problem| problem.file != file) {
+            self.problems.push(Problem { file: file.into(), reason });
+        }
+        false
+    }
+}
+
+fn instruction_file(project: &Project, client: Client) -> String {
+    let mut files = (client.setup().instructions)(&project.root);
+    files.swap_remove(files.iter().position(|file| project.root.join(file).exists()).unwrap_or(0))
+}
+
+fn read(path: &Path) -> io::Result<Option<String>> {
+    match fs::read_to_string(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        text => text.map(Some),
+    }
+}
+
+fn write(path: &Path, text: &str) -> io::Result<()> {
+    let mode = path.metadata().map(|file| file.permissions());
+    state::replace(path, text.as_bytes(), Durability::Cached)?;
+    mode.map_or(Ok(()), |mode| fs::set_permissions(path, mode))
+}
+
+/// Also deletes the folders that were made for it.
+fn delete(path: &Path, root: &Path, record: &Record) -> io::Result<()> {
+    fs::remove_file(path)?;
+    let mut made =
+        path.ancestors().skip(1).take_while(|folder| folder.starts_with(root) && !record.was_empty(root, folder));
+    // The first that holds something else ends it.
+    let _ = made.try_for_each(fs::remove_dir);
+    Ok(())
+}

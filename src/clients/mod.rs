@@ -1,0 +1,139 @@
+//! The agent clients, a file for each: what it sends to a hook, what it takes for an answer, and how it is set up.
+
+mod claude;
+mod codex;
+mod copilot;
+mod cursor;
+mod gemini;
+pub mod install;
+mod lists;
+mod opencode;
+mod payload;
+mod tools;
+mod wiring;
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::Value;
+
+pub use self::payload::{Moment, Payload};
+use self::{payload::Envelope, wiring::Wiring};
+use crate::{
+    project::Project,
+    state::{self, State},
+};
+
+/// The same for every client and event: some clients run each other's hooks, and Codex trusts a hook by its text.
+const HOOK_COMMAND: &str = "pipelinectl hook";
+/// Well past the hook's own deadline, since a client that gives up lets the call through.
+const HOOK_TIMEOUT_SECONDS: u32 = 30;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Client {
+    Claude,
+    Codex,
+    Gemini,
+    Copilot,
+    Opencode,
+    Cursor,
+}
+
+/// What a hook can say. There is no `Allow`: in some clients that would switch off the user's own prompts.
+#[derive(Clone, Debug)]
+pub enum Answer {
+    Deny(String),
+    Ask(String),
+    /// Text for the model.
+    Context(String),
+}
+
+/// How a client talks to its hooks.
+trait Protocol: Sync {
+    /// `None` if the payload is not this client's.
+    fn open<'a>(&self, payload: &'a Value) -> Option<Envelope<'a>>;
+    /// `event` is the client's own name for it.
+    fn answer(&self, event: &str, answer: &Answer) -> Value;
+}
+
+/// How a client is set up in a project.
+struct Setup {
+    name: &'static str,
+    /// Paths that show that the project is used with it.
+    signs: &'static [&'static str],
+    /// The instruction files that it reads. The block goes in the first that exists, or else in the first.
+    instructions: fn(&Path) -> Vec<String>,
+    /// The file that holds the hook comes first.
+    wiring: fn(&Project) -> Vec<Wiring>,
+    /// What the user must do before the hook runs.
+    trust_step: &'static str,
+}
+
+#[derive(Debug, Serialize)]
+#[expect(clippy::struct_excessive_bools, reason = "four facts that vary on their own")]
+pub struct Status {
+    pub client: Client,
+    pub shows_signs: bool,
+    pub is_installed: bool,
+    /// `pipelinectl install` would change nothing.
+    pub is_up_to_date: bool,
+    /// Its hook has been called for a tool, in this checkout.
+    pub has_fired: bool,
+}
+
+impl Client {
+    pub const ALL: [Self; 6] = [Self::Claude, Self::Codex, Self::Gemini, Self::Copilot, Self::Opencode, Self::Cursor];
+
+    fn setup(self) -> &'static Setup {
+        match self {
+            Self::Claude => &claude::SETUP,
+            Self::Codex => &codex::SETUP,
+            Self::Gemini => &gemini::SETUP,
+            Self::Copilot => &copilot::SETUP,
+            Self::Opencode => &opencode::SETUP,
+            Self::Cursor => &cursor::SETUP,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        self.setup().name
+    }
+
+    pub fn trust_step(self) -> &'static str {
+        self.setup().trust_step
+    }
+
+    pub fn shows_signs(self, root: &Path) -> bool {
+        self.setup().signs.iter().any(|sign| root.join(sign).exists())
+    }
+
+    pub fn is_installed(self, project: &Project) -> bool {
+        let hook_file = project.root.join(&(self.setup().wiring)(project)[0].file);
+        std::fs::read_to_string(hook_file).is_ok_and(|text| text.contains(HOOK_COMMAND))
+    }
+
+    /// A mark that can't be left is no reason to disturb the client.
+    pub fn mark_as_fired(self, state: &State) {
+        let mark = self.fired_mark(state);
+        if !mark.exists() && state.prepare().is_ok() {
+            let _ = state::open(&mark);
+        }
+    }
+
+    fn fired_mark(self, state: &State) -> PathBuf {
+        state.path("hooks").join(self.name())
+    }
+}
+
+#[allow(dead_code, reason = "`check` is about to call it")]
+pub fn status(project: &Project) -> Vec<Status> {
+    let of = |client: Client| Status {
+        client,
+        shows_signs: client.shows_signs(&project.root),
+        is_installed: client.is_installed(project),
+        is_up_to_date: install::Plan::to_install(project, &[client]).is_settled(),
+        has_fired: client.fired_mark(&project.state).exists(),
+    };
+    Client::ALL.map(of).into()
+}

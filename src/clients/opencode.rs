@@ -1,0 +1,59 @@
+//! `OpenCode`. It has no command hooks, so a plugin hands its events on. An `ask` never reaches its user.
+
+use serde_json::{Value, json};
+
+use super::{
+    Answer, Moment, Protocol, Setup, lists,
+    payload::{Envelope, event_name, has_any},
+    wiring::{Entry, Syntax, Wiring, owned},
+};
+use crate::{manifest::Decision, project::Project};
+
+pub static SETUP: Setup = Setup {
+    name: "opencode",
+    signs: &[".opencode", "opencode.json", "opencode.jsonc"],
+    instructions: |_| owned(&["AGENTS.md", "CLAUDE.md"]),
+    wiring,
+    trust_step: "restart it; it loads the plugin without asking",
+};
+
+pub struct Plugin;
+
+impl Protocol for Plugin {
+    /// A payload is the two arguments of a callback, or one of the client's notifications.
+    fn open<'a>(&self, payload: &'a Value) -> Option<Envelope<'a>> {
+        let (input, output) = (&payload["input"], &payload["output"]);
+        let (moment, arguments) = match event_name(payload).or(payload["type"].as_str()) {
+            Some("session.created") => (Moment::Start, &Value::Null),
+            Some("session.idle") => (Moment::Stop, &Value::Null),
+            Some("tool.execute.before") => (Moment::BeforeTool, &output["args"]),
+            Some("tool.execute.after") => (Moment::AfterTool, &input["args"]),
+            None if has_any(input, &["args"]) => (Moment::AfterTool, &input["args"]),
+            None if has_any(input, &["tool"]) || has_any(payload, &["sessionID"]) => {
+                (Moment::BeforeTool, &output["args"])
+            }
+            _ => return None,
+        };
+        Some(Envelope { moment, session: &input["sessionID"], tool: input["tool"].as_str(), arguments, can_ask: false })
+    }
+
+    fn answer(&self, _: &str, answer: &Answer) -> Value {
+        match answer {
+            Answer::Deny(reason) | Answer::Ask(reason) => json!({"decision": "deny", "reason": reason}),
+            Answer::Context(text) => json!({"additionalContext": text}),
+        }
+    }
+}
+
+fn wiring(project: &Project) -> Vec<Wiring> {
+    let config = if project.root.join("opencode.jsonc").exists() { "opencode.jsonc" } else { "opencode.json" };
+    // The last match wins, so denials come last.
+    let entries = [Decision::Allow, Decision::Deny].into_iter().flat_map(|decision| {
+        let entry = move |prefix| Entry::property(&["permission", "bash"], format!("{prefix} *"), decision.to_string());
+        lists::prefixes(&project.manifest.guard, decision).into_iter().map(entry)
+    });
+    vec![
+        Wiring::whole(".opencode/plugins/pipeline.js", "//", include_str!("opencode.js")),
+        Wiring::json(config, Syntax::CommentsAndTrailingCommas, entries),
+    ]
+}

@@ -1,0 +1,121 @@
+//! From the bytes on a hook's stdin to who sent them, when, and what the agent asks for.
+
+use std::path::PathBuf;
+
+use serde_json::{Deserializer, Value};
+
+use super::{
+    Answer, Client, Protocol, claude, codex, copilot, cursor, gemini, opencode,
+    tools::{self, ToolCall},
+};
+
+/// Clients imitate Claude and add fields of their own, so the most particular come first.
+const PROTOCOLS: [(Client, &dyn Protocol); 7] = [
+    (Client::Cursor, &cursor::Hooks),
+    (Client::Opencode, &opencode::Plugin),
+    (Client::Codex, &codex::Hooks),
+    (Client::Gemini, &gemini::Hooks),
+    (Client::Copilot, &copilot::Hooks),
+    (Client::Copilot, &copilot::ClaudesHooks),
+    (Client::Claude, &claude::Hooks),
+];
+
+/// The fields that tell the client, the event and the project.
+const TELLING_FIELDS: &str = "hook_event_name cwd timestamp transcript_path turn_id cursor_version workspace_roots \
+                              sessionId sessionID toolName toolResult stopReason source hookName";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moment {
+    Start,
+    BeforeTool,
+    AfterTool,
+    Stop,
+    Other,
+}
+
+/// The parts of a payload that each client names in its own way.
+pub(super) struct Envelope<'a> {
+    pub moment: Moment,
+    pub session: &'a Value,
+    pub tool: Option<&'a str>,
+    pub arguments: &'a Value,
+    pub can_ask: bool,
+}
+
+pub struct Payload {
+    /// `None` if nothing in it shows who sent it.
+    pub client: Option<Client>,
+    pub moment: Moment,
+    #[expect(dead_code, reason = "no answer depends on the session yet")]
+    pub session: String,
+    pub cwd: Option<PathBuf>,
+    /// The folders that the client says it has open.
+    pub roots: Vec<PathBuf>,
+    /// Whether the client would put an `ask` to its user.
+    pub can_ask: bool,
+    /// What the tool would do, or what is wrong with the payload.
+    pub call: Result<ToolCall, String>,
+    protocol: &'static dyn Protocol,
+    event: String,
+}
+
+impl Payload {
+    pub fn parse(bytes: &[u8]) -> Self {
+        match serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)) {
+            Ok(fields) => Self::of(&fields),
+            Err(cause) => Self::salvage(bytes, format!("it is not JSON: {cause}")),
+        }
+    }
+
+    /// Picks enough out of a broken payload to answer in the right shape.
+    pub fn salvage(bytes: &[u8], fault: String) -> Self {
+        let field = |name: &str| {
+            let key = format!("\"{name}\"");
+            let rest = bytes[memchr::memmem::find(bytes, key.as_bytes())? + key.len()..].trim_ascii_start();
+            let value: Value = Deserializer::from_slice(rest.strip_prefix(b":")?).into_iter().next()?.ok()?;
+            Some((name.to_owned(), value))
+        };
+        Self { call: Err(fault), ..Self::of(&Value::Object(TELLING_FIELDS.split(' ').filter_map(field).collect())) }
+    }
+
+    fn of(fields: &Value) -> Self {
+        let folder = |value: &Value| value.as_str().filter(|path| !path.is_empty()).map(PathBuf::from);
+        // Taken for a tool call, which is the one that must not slip through.
+        let unknown = Self {
+            client: None,
+            moment: Moment::BeforeTool,
+            session: String::new(),
+            cwd: folder(&fields["cwd"]),
+            roots: fields["workspace_roots"].as_array().into_iter().flatten().filter_map(folder).collect(),
+            can_ask: false,
+            call: Err("it is from no known client".into()),
+            protocol: &claude::Hooks,
+            event: event_name(fields).unwrap_or_default().into(),
+        };
+        let sender =
+            PROTOCOLS.into_iter().find_map(|(client, protocol)| Some((client, protocol, protocol.open(fields)?)));
+        let Some((client, protocol, envelope)) = sender else { return unknown };
+        Self {
+            client: Some(client),
+            moment: envelope.moment,
+            session: envelope.session.as_str().unwrap_or_default().into(),
+            can_ask: envelope.can_ask,
+            call: envelope.tool.ok_or("it names no tool".into()).and_then(|tool| tools::read(tool, envelope.arguments)),
+            protocol,
+            ..unknown
+        }
+    }
+
+    /// In the sender's shape; in Claude's, which most clients read, if the sender is unknown.
+    pub fn spell(&self, answer: &Answer) -> Value {
+        self.protocol.answer(&self.event, answer)
+    }
+}
+
+pub(super) fn event_name(payload: &Value) -> Option<&str> {
+    payload["hook_event_name"].as_str()
+}
+
+pub(super) fn has_any(payload: &Value, fields: &[&str]) -> bool {
+    fields.iter().any(|field| payload.get(field).is_some())
+}

@@ -1,0 +1,61 @@
+//! What a client's files must hold, as data. `install/` puts it there and takes it out.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// Is in the first line of each file that is ours as a whole.
+pub const GENERATED_MARK: &str = "Written by `pipelinectl install`, which replaces any edit.";
+
+pub struct Wiring {
+    /// From the project's root.
+    pub file: String,
+    pub content: Content,
+}
+
+pub enum Content {
+    /// Entries in a JSON file that is shared with the user.
+    Entries(Syntax, Vec<Entry>),
+    Whole(String),
+}
+
+/// What the client accepts. A file that it would reject is not written to, since the hook in it would never run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Syntax {
+    Strict,
+    Comments,
+    CommentsAndTrailingCommas,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    /// The keys that lead to the list or object that holds it.
+    pub at: Vec<String>,
+    /// `None` in a list.
+    pub key: Option<String>,
+    pub value: Value,
+}
+
+impl Wiring {
+    pub fn json(file: &str, syntax: Syntax, entries: impl IntoIterator<Item = Entry>) -> Self {
+        Self { file: file.into(), content: Content::Entries(syntax, entries.into_iter().collect()) }
+    }
+
+    /// `comment` starts a comment in the file's language.
+    pub fn whole(file: &str, comment: &str, text: &str) -> Self {
+        Self { file: file.into(), content: Content::Whole(format!("{comment} {GENERATED_MARK}\n{text}")) }
+    }
+}
+
+impl Entry {
+    pub fn element(at: &[&str], value: impl Into<Value>) -> Self {
+        Self { at: owned(at), key: None, value: value.into() }
+    }
+
+    pub fn property(at: &[&str], key: impl Into<String>, value: impl Into<Value>) -> Self {
+        Self { key: Some(key.into()), ..Self::element(at, value) }
+    }
+}
+
+pub fn owned(names: &[&str]) -> Vec<String> {
+    names.iter().map(|&name| name.into()).collect()
+}

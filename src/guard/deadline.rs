@@ -1,0 +1,53 @@
+//! Work that must end in an answer, whatever it meets: a client lets a call through when its hook crashes or is late.
+
+use std::{fmt, panic, sync::mpsc, thread, time::Duration};
+
+/// How long a verdict may take.
+pub const PATIENCE: Duration = Duration::from_secs(5);
+/// The shell parser recurses, and an overflow can't be caught. Only the pages that are touched cost anything.
+const STACK_BYTES: usize = 256 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Failure {
+    NotStarted,
+    Panicked,
+    Late,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NotStarted => "the guard could not start a thread",
+            Self::Panicked => "the guard met an internal error",
+            Self::Late => "the guard ran out of time",
+        })
+    }
+}
+
+/// Late work is left running, so the caller should exit soon. From the first call on, a panic prints nothing.
+pub fn within<T: Send + 'static>(limit: Duration, work: impl FnOnce() -> T + Send + 'static) -> Result<T, Failure> {
+    // In unit tests it would silence the failures of all the others.
+    if !cfg!(test) {
+        panic::set_hook(Box::new(|_| {}));
+    }
+    let (sender, receiver) = mpsc::sync_channel(1);
+    let worker = thread::Builder::new().stack_size(STACK_BYTES);
+    worker.spawn(move || drop(sender.send(work()))).map_err(|_| Failure::NotStarted)?;
+    receiver.recv_timeout(limit).map_err(|cause| match cause {
+        mpsc::RecvTimeoutError::Timeout => Failure::Late,
+        mpsc::RecvTimeoutError::Disconnected => Failure::Panicked,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_ends_in_its_result_or_a_failure() {
+        let (_held, never) = mpsc::channel::<()>();
+        assert_eq!(within(Duration::MAX, || 7), Ok(7));
+        assert_eq!(within(Duration::MAX, || panic!("on purpose")), Err::<(), _>(Failure::Panicked));
+        assert_eq!(within(Duration::from_millis(1), move || never.recv()), Err(Failure::Late));
+    }
+}
