@@ -22,7 +22,7 @@ const PROTOCOLS: [(Client, &dyn Protocol); 7] = [
 
 /// The fields that tell the client, the event and the project.
 const TELLING_FIELDS: &str = "hook_event_name cwd timestamp transcript_path turn_id cursor_version workspace_roots \
-                              sessionId sessionID toolName toolResult stopReason source hookName";
+                              sessionId sessionID toolName toolResult stopReason source hookName input type";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Moment {

@@ -1,1 +1,158 @@
+//! `pipelinectl install`, in projects that have files of their own.
 
+use serde_json::{Value, json};
+
+use crate::support::{Output, Project};
+
+const TASKS: &str = r#"
+tasks:
+  verify: {run: 'true'}
+guard:
+  secrets: [.env, .env.*, "!.env.example", "*.pem"]
+  protected: [/data/]
+  commands:
+    - {deny: sqlite3, use: verify}
+    - deny: rm *.db
+    - ask: git push
+    - allow: git log
+"#;
+const ALL: [&str; 6] = ["claude", "codex", "gemini", "copilot", "opencode", "cursor"];
+const CLAUDE: &str = ".claude/settings.json";
+
+fn install(project: &Project, args: &[&str]) -> Output {
+    project.ctl(&[&["install"], args].concat())
+}
+
+/// Names, modes, links and content of all but the state.
+fn snapshot(project: &Project) -> String {
+    let list = r"find . -name .pipeline -prune -o -printf '%p %m %l\n' -type f -exec sha256sum {} + | sort";
+    project.sh(list).ok().stdout.clone()
+}
+
+fn settings(project: &Project, file: &str) -> Value {
+    serde_json::from_str(&project.read(file)).unwrap()
+}
+
+#[test]
+fn each_client_gets_its_hook_and_the_lists_that_are_safe() {
+    let project = Project::new(TASKS);
+    install(&project, &ALL).ok().says("created .codex/hooks.json").says("under /hooks");
+    let claude = settings(&project, CLAUDE);
+    let handler = json!({"type": "command", "command": "pipelinectl hook", "timeout": 30, "onFailure": "block"});
+    assert_eq!(claude["hooks"]["PreToolUse"], json!([{"hooks": [handler]}]));
+    assert_eq!(claude["permissions"]["allow"][0], "Bash(pipeline *)");
+    assert_eq!(claude["permissions"]["ask"], json!(["Bash(git push *)"]));
+    let denied = json!(["Bash(sqlite3 *)", "Read(**/.env)", "Read(**/*.pem)", "Edit(./data/**)"]);
+    assert_eq!(claude["permissions"]["deny"], denied);
+    assert_eq!(settings(&project, ".gemini/settings.json")["hooks"]["BeforeTool"][0]["hooks"][0]["timeout"], 30_000);
+    assert_eq!(settings(&project, ".github/hooks/pipeline.json")["version"], 1);
+    let rules = project.read(".codex/rules/pipeline.rules");
+    assert!(rules.contains(r#"pattern=["sqlite3"], decision="forbidden""#) && !rules.contains("git"), "{rules}");
+    let bash = &settings(&project, "opencode.json")["permission"]["bash"];
+    assert_eq!(json!([bash["git log *"], bash["sqlite3 *"], bash["git push *"]]), json!(["allow", "deny", null]));
+    project.sh("grep -r --exclude-dir=.pipeline -F \"$PWD\" .").exits(1);
+}
+
+#[test]
+fn twice_changes_nothing_and_removal_restores_every_byte() {
+    let own: [&[(&str, &str)]; 5] = [
+        &[],
+        &[
+            (CLAUDE, r#"{"z":1,"permissions":{"allow":["Bash(pipeline *)"],"deny":[]},"hooks":{}}"#),
+            ("CLAUDE.md", "Mine"),
+        ],
+        &[(CLAUDE, "\u{feff}{\r\n\t\"model\": \"x\"\r\n}\r\n"), ("AGENTS.md", "Mine\r\n"), ("GEMINI.md", "")],
+        &[
+            (".gemini/settings.json", "{\n  // why\n  \"a\": 1\n}\n"),
+            ("opencode.jsonc", r#"{"permission": {"bash": "ask",},}"#),
+        ],
+        &[(CLAUDE, ""), (".codex/hooks.json", "{}"), (".cursor/hooks.json", r#"{"version":1,"hooks":{"stop":[]}}"#)],
+    ];
+    for files in own {
+        let project = Project::new(TASKS);
+        project.sh("mkdir .opencode").ok();
+        for (name, text) in files {
+            project.write(name, text).sh(&format!("chmod 600 {name}")).ok();
+        }
+        let before = snapshot(&project);
+        install(&project, &["claude", "--dry-run"]).ok().says("+++ b/.claude/settings.json");
+        assert!(snapshot(&project) == before && !project.has(".pipeline"));
+        install(&project, &ALL).ok();
+        install(&project, &ALL).ok().says("Nothing to change");
+        for _ in 0..2 {
+            install(&project, &["--remove"]).ok();
+            assert_eq!(snapshot(&project), before, "{files:?}");
+        }
+    }
+}
+
+#[test]
+fn stale_entries_go_and_the_users_stay() {
+    let project = Project::new(TASKS);
+    install(&project, &["claude"]).ok();
+    project.write(CLAUDE, project.read(CLAUDE).replace(r#""Bash(sqlite3 *)""#, r#""Bash(sqlite3 *)", "WebFetch""#));
+    project.write("tasks.yaml", "tasks: {a: {run: 'true'}}\nguard: {commands: [deny: psql]}");
+    install(&project, &[]).ok();
+    let lists = &settings(&project, CLAUDE)["permissions"];
+    assert_eq!(json!([lists["deny"], lists["ask"]]), json!([["WebFetch", "Bash(psql *)"], null]));
+    install(&project, &["--remove"]).ok();
+    assert_eq!(settings(&project, CLAUDE), json!({"permissions": {"deny": ["WebFetch"]}}));
+}
+
+#[test]
+fn a_clone_without_the_record_can_still_remove() {
+    let project = Project::new(TASKS);
+    let before = snapshot(&project);
+    install(&project, &ALL).ok();
+    project.sh("rm -r .pipeline").ok();
+    install(&project, &ALL).ok().says("Nothing to change");
+    install(&project, &["--remove"]).ok();
+    assert_eq!(snapshot(&project), before);
+}
+
+#[test]
+fn a_file_that_cannot_be_merged_is_left_alone_and_the_rest_is_done() {
+    for (file, text) in [
+        (CLAUDE, "{"),
+        (CLAUDE, "[]"),
+        (CLAUDE, "{} // Claude takes no comments"),
+        (CLAUDE, r#"{"hooks": {"PreToolUse": {}}}"#),
+        (CLAUDE, r#"{"hooks": {}, "hooks": {}}"#),
+        (".opencode/plugins/pipeline.js", "// mine"),
+        ("CLAUDE.md", "<!-- pipeline:begin -->\nmine\n"),
+    ] {
+        let project = Project::new(TASKS);
+        project.write(file, text);
+        install(&project, &ALL).exits(1).says(&format!("{file}: ")).says("next: mend");
+        assert_eq!(install(&project, &[&ALL[..], &["--json"]].concat()).exits(1).json()["problems"][0]["file"], file);
+        assert!(project.read(file) == text && project.has(".codex/hooks.json"));
+    }
+}
+
+#[test]
+fn the_block_goes_where_it_is_read_and_stays_while_it_is_needed() {
+    let project = Project::new(TASKS);
+    project.write("AGENTS.md", "Mine\n");
+    install(&project, &["claude", "codex"]).ok();
+    assert!(!project.has("CLAUDE.md"));
+    project.sh("ln -s AGENTS.md CLAUDE.md").ok();
+    install(&project, &["claude"]).ok().says("Nothing to change");
+    install(&project, &["claude", "--remove"]).ok();
+    assert_eq!(project.read("AGENTS.md").matches("pipeline:begin").count(), 1);
+    install(&project, &["claude"]).ok();
+    install(&project, &["--remove"]).ok();
+    assert!(project.read("CLAUDE.md") == "Mine\n" && project.path("CLAUDE.md").is_symlink());
+
+    project.write(".gemini/settings.json", r#"{"context": {"fileName": ["AGENTS.md"]}}"#);
+    install(&project, &["gemini"]).ok().says("updated AGENTS.md");
+    assert!(!project.has("GEMINI.md"));
+}
+
+#[test]
+fn unnamed_clients_are_found_by_their_signs() {
+    let project = Project::new(TASKS);
+    install(&project, &[]).exits(64).says("claude|codex|gemini|copilot|opencode|cursor");
+    install(&project, &["vim"]).exits(64);
+    project.write("GEMINI.md", "").write("opencode.json", "{}");
+    assert_eq!(install(&project, &["--json"]).ok().json()["clients"], json!(["gemini", "opencode"]));
+}

@@ -84,6 +84,10 @@ impl Document {
         };
         let body = Some(text.trim_start_matches(BOM)).filter(|body| !body.trim().is_empty()).unwrap_or("{}\n");
         let root = CstRootNode::parse(body, &options).map_err(|cause| format!("it is not valid JSON: {cause}"))?;
+        // The tree takes comments whatever the options say.
+        if syntax == Syntax::Strict {
+            serde_json::from_str::<Value>(body).map_err(|cause| format!("it is not plain JSON: {cause}"))?;
+        }
         let top = root.object_value_or_create().ok_or("it does not hold a JSON object")?;
         Ok(Self { has_bom: text.starts_with(BOM), root, top })
     }
