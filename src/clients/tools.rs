@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{guard::Request, text};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct ToolCall {
     /// Empty for a tool that the guard has no opinion on.
     pub requests: Vec<Request>,

@@ -59,7 +59,7 @@ fn claude(tool: &str, input: &Value) -> Value {
     json!({"hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": input})
 }
 
-fn hook(project: &Project, payload: impl ToString) -> Output {
+fn hook(project: &Project, payload: impl std::fmt::Display) -> Output {
     project.command(PIPELINECTL).arg("hook").feed(payload.to_string())
 }
 
@@ -237,6 +237,14 @@ fn a_stdin_that_never_closes_is_refused() {
     writer.write_all(br#"{"hook_event_name": "BeforeTool", "tool_na"#).unwrap();
     let output = project.command(PIPELINECTL).arg("hook").stdin(reader).run();
     assert!(reason("gemini", "deny", &output).contains("did not end in time"));
+}
+
+#[test]
+fn a_disk_that_never_answers_is_a_refusal() {
+    let project = project();
+    project.sh("mkfifo .git").ok();
+    let output = hook(&project, claude("Bash", &json!({"command": "ls"})));
+    assert!(reason("claude", "deny", &output).contains("ran out of time"));
 }
 
 #[test]

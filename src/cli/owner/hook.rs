@@ -4,6 +4,7 @@ use std::{
     env,
     io::{self, Write},
     os::fd::AsFd,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -17,7 +18,7 @@ use crate::{
     event::Event,
     guard::{
         Guard, Verdict,
-        deadline::{self, PATIENCE},
+        deadline::{self, Failure, PATIENCE},
     },
     manifest::{Decision, Manifest},
     paths,
@@ -30,6 +31,7 @@ use crate::{
 const MOST_PAYLOAD_BYTES: usize = 32 << 20;
 /// Under every client's cap on added context.
 const MOST_CONTEXT_BYTES: usize = 8000;
+const LEAST_PATIENCE: Duration = Duration::from_secs(1);
 const JOURNAL_PATIENCE: Duration = Duration::from_secs(2);
 const ROOT_VARIABLES: [&str; 3] = ["CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR", "COPILOT_PROJECT_DIR"];
 /// With a reason on stderr, the one answer that blocks in every client.
@@ -38,19 +40,19 @@ const EXIT_BLOCK: u8 = 2;
 pub fn run() -> u8 {
     let due = Instant::now() + PATIENCE;
     let mut bytes = Vec::new();
-    let payload = match read_stdin(&mut bytes, due) {
+    let payload = Arc::new(match read_stdin(&mut bytes, due) {
         Ok(()) => Payload::parse(&bytes),
         Err(cause) => Payload::salvage(&bytes, cause.to_string()),
-    };
-    let Some(location) = locate(&payload) else { return 0 };
-    if let (Some(client), Moment::BeforeTool | Moment::AfterTool) = (payload.client, payload.moment) {
-        client.mark_as_fired(&location.state());
-    }
+    });
+    // A stdin that used up the time still leaves some to see whether there is a project at all.
+    let limit = time_until(due).max(LEAST_PATIENCE);
     match payload.moment {
-        Moment::Start => start(&payload, location, due),
-        Moment::BeforeTool => before_tool(&payload, location, due),
-        Moment::AfterTool | Moment::Stop | Moment::Other => 0,
+        Moment::BeforeTool => return before_tool(&payload, limit),
+        Moment::Start => start(&payload, limit),
+        Moment::AfterTool => drop(in_project(&payload, limit, |payload, location| mark_as_fired(payload, &location))),
+        Moment::Stop | Moment::Other => {}
     }
+    0
 }
 
 /// What was read stays in `bytes` after an error, to tell the client by.
@@ -83,15 +85,30 @@ fn locate(payload: &Payload) -> Option<Location> {
     folders.filter(|folder| folder.is_absolute()).find_map(|folder| Location::find(&paths::resolve(&folder)))
 }
 
-fn start(payload: &Payload, location: Location, due: Instant) -> u8 {
-    let brief = || match location.load() {
+/// All that touches the disk goes through here, since any of it can hang. `None` if there is no project.
+fn in_project<T: Send + 'static>(
+    payload: &Arc<Payload>,
+    limit: Duration,
+    work: impl FnOnce(&Payload, Location) -> T + Send + 'static,
+) -> Result<Option<T>, Failure> {
+    let payload = Arc::clone(payload);
+    deadline::within(limit, move || locate(&payload).map(|location| work(&payload, location)))
+}
+
+fn mark_as_fired(payload: &Payload, location: &Location) {
+    if let Some(client) = payload.client {
+        client.mark_as_fired(&location.state());
+    }
+}
+
+fn start(payload: &Arc<Payload>, limit: Duration) {
+    let told = in_project(payload, limit, |_, location| match location.load() {
         Ok(project) => briefing(&project.manifest),
         Err(error) => format!("Commands and file tools will be refused until the owner mends tasks.yaml: {error}"),
-    };
-    if let Ok(text) = deadline::within(time_until(due), brief) {
+    });
+    if let Ok(Some(text)) = told {
         let _ = report::print_json(&payload.spell(&Answer::Context(text)));
     }
-    0
 }
 
 fn briefing(manifest: &Manifest) -> String {
@@ -108,9 +125,15 @@ fn briefing(manifest: &Manifest) -> String {
     text
 }
 
-fn before_tool(payload: &Payload, location: Location, due: Instant) -> u8 {
-    let state = location.state();
-    let Some(verdict) = objection(payload, location, due) else { return 0 };
+fn before_tool(payload: &Arc<Payload>, limit: Duration) -> u8 {
+    let verdict = match in_project(payload, limit, judge).map(Option::flatten) {
+        Ok(Some(verdict)) if verdict.decision != Decision::Allow => verdict,
+        Ok(_) => return 0,
+        Err(failure) => failed(
+            failure.to_string(),
+            "try a simpler or narrower call; if that fails too, ask the owner to run `pipelinectl check`",
+        ),
+    };
     let verdict = if payload.can_ask { verdict } else { Verdict { decision: Decision::Deny, ..verdict } };
     let answer = if verdict.decision == Decision::Ask { Answer::Ask } else { Answer::Deny };
     let is_answered = report::print_json(&payload.spell(&answer(verdict.message()))).is_ok();
@@ -120,7 +143,7 @@ fn before_tool(payload: &Payload, location: Location, due: Instant) -> u8 {
         rule: verdict.rule.clone(),
         request: text::digest([format!("{:?}", payload.call)]),
     };
-    let _ = deadline::within(JOURNAL_PATIENCE, move || Journal::note(&state, [event]));
+    let _ = in_project(payload, JOURNAL_PATIENCE, |_, location| Journal::note(&location.state(), [event]));
     if is_answered && payload.client.is_some() {
         return 0;
     }
@@ -128,18 +151,19 @@ fn before_tool(payload: &Payload, location: Location, due: Instant) -> u8 {
     EXIT_BLOCK
 }
 
-/// The strictest verdict on the call, unless that is to allow it.
-fn objection(payload: &Payload, location: Location, due: Instant) -> Option<Verdict> {
+/// The strictest verdict on what the tool would do, if it is one that the guard knows.
+fn judge(payload: &Payload, location: Location) -> Option<Verdict> {
+    mark_as_fired(payload, &location);
     let call = match &payload.call {
         Ok(call) if call.requests.is_empty() => return None,
-        Ok(call) => call.clone(),
+        Ok(call) => call,
         Err(fault) => {
             let next = "try once more; then ask the owner to run `pipelinectl check` and to update pipeline";
             return Some(failed(format!("the guard can't read what the client sent: {fault}"), next));
         }
     };
     let cwd = location.cwd.join(payload.cwd.clone().unwrap_or_default()).join(&call.folder);
-    let judge = move || match location.load() {
+    match location.load() {
         Ok(project) => {
             let guard = Guard::new(&project);
             call.requests.iter().rev().map(|request| guard.judge(request, &cwd)).max_by_key(|verdict| verdict.decision)
@@ -148,12 +172,7 @@ fn objection(payload: &Payload, location: Location, due: Instant) -> Option<Verd
             format!("the guard can't load its rules: {error}"),
             "ask the owner to mend tasks.yaml; `pipelinectl check` shows them what is wrong",
         )),
-    };
-    let verdict = deadline::within(time_until(due), judge).unwrap_or_else(|failure| {
-        let next = "try a simpler or narrower call; if that fails too, ask the owner to run `pipelinectl check`";
-        Some(failed(failure.to_string(), next))
-    });
-    verdict.filter(|verdict| verdict.decision != Decision::Allow)
+    }
 }
 
 fn failed(reason: String, next: &str) -> Verdict {
