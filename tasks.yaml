@@ -39,3 +39,15 @@ tasks:
     run: python3 -m etl health
     timeout: 30s
     hint: A source is down or changed its layout. Fix its adapter or tell the owner; do not scrape by hand.
+
+guard:
+  inline_code: deny
+  secrets: [.env, .env.*, "!.env.example", "*.pem"]
+  protected: [/data/]
+  commands:
+    - deny: python3 -m etl worker
+      use: scrape
+      reason: Workers need the watchdog.
+      examples: {match: ["uv run python3 -m etl worker masses"], pass: ["python3 -m etl --help"]}
+    - {deny: python3 -m etl consolidate, use: consolidate, reason: It needs fresh data and the lock.}
+    - {deny: sqlite3, use: verify}

@@ -3,6 +3,7 @@
 //! The product's interface is its command line, its file and its JSON. This library is only the two entry points.
 
 mod audit;
+mod check;
 mod cli;
 mod clients;
 mod error;

@@ -1,6 +1,9 @@
 //! Which `tasks.yaml` a folder belongs to, and which copy of it is in force.
 
-use std::path::{Path, PathBuf};
+use std::{
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
 
 use crate::{
     error::{Error, Outcome, Result},
@@ -14,6 +17,7 @@ use crate::{
     },
 };
 
+#[derive(Clone)]
 pub struct Location {
     pub root: PathBuf,
     /// The caller's folder.
@@ -80,7 +84,7 @@ impl Location {
         let is_in_reach = |folder: &&Path| repository.as_ref().is_none_or(|git| folder.starts_with(&git.top));
         let (mut found, mut sealed) = (Vec::new(), None);
         for folder in cwd.ancestors().take_while(is_in_reach) {
-            if folder.join(FILE_NAME).symlink_metadata().is_ok() {
+            if folder.join(FILE_NAME).symlink_metadata().is_ok() && (folder == cwd || !is_public(folder)) {
                 found.push(folder.to_owned());
             }
             if let Some(seal) = Store::of(folder, repository.as_ref()).find() {
@@ -93,6 +97,12 @@ impl Location {
         Some(Self { root, cwd: cwd.into(), shadowed: found, seal })
     }
 
+    /// Whether a `tasks.yaml` in `folder` would count for those who work in `root`.
+    pub fn could_be(folder: &Path, root: &Path) -> bool {
+        let is_in_reach = || Repository::around(root).is_none_or(|git| folder.starts_with(git.top));
+        root.starts_with(folder) && !is_public(folder) && is_in_reach()
+    }
+
     pub fn here() -> Result<Self> {
         let cwd = current_dir()?;
         Self::find(&cwd).ok_or_else(|| {
@@ -100,6 +110,11 @@ impl Location {
             let message = format!("no {FILE_NAME} in {} or above it{misnamed}", cwd.display());
             Error::new(Outcome::Config, message, "cd into the project, or ask its owner to write a tasks.yaml")
         })
+    }
+
+    /// The same project, going by its file as it stands.
+    pub fn unsealed(self) -> Self {
+        Self { seal: None, ..self }
     }
 
     pub fn state(&self) -> State {
@@ -131,6 +146,11 @@ impl Location {
         }
         Ok(project)
     }
+}
+
+/// Like /tmp, where anyone can leave a file.
+fn is_public(folder: &Path) -> bool {
+    folder.metadata().is_ok_and(|folder| folder.mode() & 0o1002 == 0o1002)
 }
 
 pub fn current_dir() -> Result<PathBuf> {

@@ -126,7 +126,6 @@ impl Client {
     }
 }
 
-#[allow(dead_code, reason = "`check` is about to call it")]
 pub fn status(project: &Project) -> Vec<Status> {
     let of = |client: Client| Status {
         client,

@@ -52,7 +52,9 @@ impl Guard<'_> {
         }
         let is_needed = match call.program.as_str() {
             "cd" | "pushd" | "popd" | "true" | ":" => true,
-            "head" | "tail" => call.is_piped_into && call.operands().all(|word| word == "-"),
+            "head" | "tail" => {
+                call.is_piped_into && call.operands().all(|word| word == "-" || word.parse::<i64>().is_ok())
+            }
             _ => call.is_wrapper,
         };
         let reason = format!("no rule names `{}`", shown(base_name(&call.program)));

@@ -2,6 +2,8 @@
 
 use std::{fmt, panic, sync::mpsc, thread, time::Duration};
 
+use crate::error::{Error, Outcome};
+
 /// How long a verdict may take.
 pub const PATIENCE: Duration = Duration::from_secs(5);
 /// The shell parser recurses, and an overflow can't be caught. Only the pages that are touched cost anything.
@@ -21,6 +23,12 @@ impl fmt::Display for Failure {
             Self::Panicked => "the guard met an internal error",
             Self::Late => "the guard ran out of time",
         })
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        Self::new(Outcome::Failed, failure.to_string(), "try a simpler command; a hook would refuse this one")
     }
 }
 

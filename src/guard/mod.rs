@@ -19,6 +19,7 @@ use self::{
 pub use self::{
     action::{Request, patched_files},
     commands::AGENTS_SHARE,
+    shell::{cannot_fail, hides_failure},
 };
 use crate::{
     manifest::{Decision, Manifest, PathRule},

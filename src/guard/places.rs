@@ -12,6 +12,7 @@ use crate::{
     git::Repository,
     manifest::{FILE_NAME, MAKE_FILE_MARK, PathList, PathRule, Policy},
     paths,
+    project::Location,
 };
 
 /// The whitelist, its state, and every file through which a client's hooks could be switched off.
@@ -114,7 +115,8 @@ impl<'a> Places<'a> {
             return Some(Protection::Listed(rule.source.clone()));
         }
         // A file further out would take the project over.
-        let is_outer = path.ends_with(FILE_NAME) && path.parent().is_some_and(|folder| self.root.starts_with(folder));
+        let is_outer =
+            path.ends_with(FILE_NAME) && path.parent().is_some_and(|folder| Location::could_be(folder, self.root));
         let always = is_outer
             || self.listed(&ALWAYS_PROTECTED, path, is_dir).is_some()
             || self.of_git().iter().any(|kept| path.starts_with(kept))

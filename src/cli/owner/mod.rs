@@ -2,7 +2,9 @@
 
 mod approve;
 mod audit;
+mod check;
 mod complete;
+mod explain;
 mod export;
 mod history;
 mod hook;
@@ -41,6 +43,10 @@ struct Cli {
 enum Command {
     /// Print a file that is derived from tasks.yaml
     Export(export::Args),
+    /// Validate tasks.yaml, its rules and the hooks
+    Check,
+    /// Show the guard's verdict on a shell command
+    Explain(explain::Args),
     /// Review tasks.yaml and the pinned files, and keep to them as they are now
     Seal(seal::Args),
     /// Let a call that needs approval run once
@@ -97,6 +103,8 @@ pub fn main(args: Vec<OsString>) -> u8 {
         Command::Run(args) => Ok(run::run(args, options)),
         Command::Reset(args) => reset::run(&args, options),
         Command::History(args) => history::run(&args, options),
+        Command::Check => check::run(options),
+        Command::Explain(args) => explain::run(&args, options),
         Command::Audit => audit::run(options),
         Command::Install(args) => install::run(&args, options),
         Command::Hook => Ok(hook::run()),

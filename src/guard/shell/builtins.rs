@@ -30,7 +30,7 @@ impl Shell<'_> {
             ("exit", _) => self.scope.cwd_if_failed = None,
             ("eval", _) => return Some(self.script(&args.join(" "), input)),
             ("trap", Some(text)) if text != "-" && operands.len() > 1 => {
-                drop(self.subshell(|shell| shell.script(text, input)))
+                drop(self.subshell(|shell| shell.script(text, input)));
             }
             ("alias", _) => {
                 for (_, text) in operands.iter().filter_map(|word| word.split_once('=')) {

@@ -102,7 +102,7 @@ impl Shell<'_> {
                 );
             }
             Role::Fetch => {
-                operands.iter().filter(|url| url.starts_with("file://")).for_each(|url| self.read_if_path(url))
+                operands.iter().filter(|url| url.starts_with("file://")).for_each(|url| self.read_if_path(url));
             }
             Role::Dd => {
                 self.each(operands.iter().filter_map(|word| word.strip_prefix("if=")), Action::Read);

@@ -101,7 +101,7 @@ impl Shell<'_> {
                 self.each(files.into_iter().map(|(_, word)| word).filter(|_| !options.has("-b -B")), Action::Write);
             }
             "restore" if !options.has("-S --staged") || options.has("-W --worktree") => {
-                self.each(operands, Action::Write)
+                self.each(operands, Action::Write);
             }
             "rm" if !options.has("--cached -n --dry-run") => self.each(operands, Action::Remove),
             "mv" => self.transfer("mv", Role::Move, options),
@@ -133,13 +133,13 @@ impl Shell<'_> {
             ("config", _) if options.has("--get --get-all --get-regexp -l --list") => {}
             ("config", ["set" | "unset", key, value @ ..]) => self.git_setting(key, &value.concat()),
             ("config", ["edit"] | ["remove-section" | "rename-section", "core", ..]) => {
-                self.git_setting("core.hooksPath", "")
+                self.git_setting("core.hooksPath", "");
             }
             ("config", [] | ["core", ..]) if options.has("-e --edit --remove-section --rename-section") => {
-                self.git_setting("core.hooksPath", "")
+                self.git_setting("core.hooksPath", "");
             }
             ("config", [key, value @ ..]) if !value.is_empty() || options.has("--unset --unset-all") => {
-                self.git_setting(key, &value.concat())
+                self.git_setting(key, &value.concat());
             }
             _ => {}
         }

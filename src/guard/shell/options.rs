@@ -92,7 +92,7 @@ pub(super) fn tokens(args: &[String]) -> Vec<Token> {
             _ if flags_ended => tokens.push(Token::Operand(word.clone())),
             _ if word == "--" => flags_ended = true,
             Some((flag, value)) if is_flag(flag) => {
-                tokens.extend([Token::Flag(flag.into()), Token::Value(value.into())])
+                tokens.extend([Token::Flag(flag.into()), Token::Value(value.into())]);
             }
             _ if is_flag(word) => tokens.push(Token::Flag(word.clone())),
             // As in `cargo +nightly test` and `make V=1 deploy`.

@@ -229,7 +229,7 @@ impl Shell<'_> {
                 self.set(name, vec![[self.variable(name), values].concat().concat()]);
             }
             (Some(name), _) | (_, Some((name, _))) => {
-                self.set(name, self.thinned([self.variable(name), values].concat()))
+                self.set(name, self.thinned([self.variable(name), values].concat()));
             }
             _ => self.set(&name, values),
         }

@@ -1,0 +1,93 @@
+//! Tasks that promise more than they hold.
+
+use std::collections::HashSet;
+
+use super::Finding;
+use crate::{
+    guard::{Guard, cannot_fail, hides_failure},
+    manifest::{Arg, Effect, Exposure, Kind, Manifest, Permission, Step, Task},
+    text::one_line,
+};
+
+const CHECK_NAMES: [&str; 6] = ["test", "check", "lint", "verify", "health", "valid"];
+
+pub(super) fn check(manifest: &Manifest, guard: &Guard<'_>) -> Vec<Finding> {
+    let required = manifest.tasks.values().flat_map(|task| &task.requires).filter_map(|entry| entry.succeeded.as_ref());
+    let called = manifest.tasks.values().flat_map(|task| task.pre.iter().chain(&task.post));
+    let relied_on: HashSet<_> = called.chain(required).map(|call| call.task.as_str()).collect();
+    let mut findings = Vec::new();
+    for (name, task) in &manifest.tasks {
+        let is_shell = |step: &&Step| {
+            [&step.shell, &task.shell, &manifest.shell]
+                .into_iter()
+                .find_map(Option::as_ref)
+                .is_none_or(|shell| shell[0].ends_with("sh"))
+        };
+        let steps: Vec<_> = task.steps.iter().filter(is_shell).collect();
+        let is_check = relied_on.contains(name.as_str())
+            || task.effect == Some(Effect::Read)
+            || CHECK_NAMES.iter().any(|word| name.contains(word));
+        findings.extend(toothless(name, task, if is_check { &steps } else { &[] }));
+        let commands = steps.iter().flat_map(|step| [Some(&step.run), step.undo.as_ref()]).flatten();
+        let commands: Vec<_> = commands.chain(task.requires.iter().filter_map(|entry| entry.run.as_ref())).collect();
+        for (key, arg) in task.args.iter().filter(|(_, arg)| is_free_text(arg)) {
+            let is_split =
+                |variable: &str| commands.iter().any(|text| text.contains('$') && guard.splits(text, variable));
+            let variable = if arg.many { "@" } else { key };
+            if is_split(key) || is_split(variable) {
+                let message = format!(
+                    "`{name}` uses its free-text argument `{key}` unquoted, so a value can add words and flags"
+                );
+                findings.push(Finding::warning("unquoted_argument", message, format!("write it as \"${variable}\"")));
+            }
+        }
+    }
+    findings.extend(open_exposures(manifest));
+    findings
+}
+
+fn is_free_text(arg: &Arg) -> bool {
+    let takes_text = arg.flags.iter().any(|flag| matches!(flag.value, Some((_, Kind::Text | Kind::Path))));
+    let admits_spaces = arg.pattern.is_some() && ["a b", "a -b", "1 2"].iter().any(|value| arg.admits(value).is_ok());
+    matches!(arg.kind(), Kind::Text | Kind::Path) || takes_text || admits_spaces
+}
+
+fn toothless(name: &str, task: &Task, steps: &[&Step]) -> Vec<Finding> {
+    let has_other_teeth = steps.len() < task.steps.len() || !task.pre.is_empty() || !task.post.is_empty();
+    let is_idle = !has_other_teeth && steps.iter().all(|step| cannot_fail(&step.run));
+    let steps = steps.iter().map(|step| &step.run).filter(|run| is_idle || hides_failure(run));
+    let conditions = task.requires.iter().filter_map(|entry| entry.run.as_ref()).filter(|run| cannot_fail(run));
+    let finding = |run: &String| {
+        let message = format!("`{name}` has a check that can't fail: {}", one_line(run));
+        Finding::warning("cannot_fail", message, "make it exit non-zero when something is wrong")
+    };
+    steps.chain(conditions).map(finding).collect()
+}
+
+fn open_exposures(manifest: &Manifest) -> Option<Finding> {
+    let mut pending: Vec<_> =
+        manifest.callable().filter(|(_, task)| task.strictest == Permission::Always).map(|(name, _)| name).collect();
+    let mut open = HashSet::new();
+    while let Some(name) = pending.pop() {
+        if open.insert(name) {
+            pending.extend(
+                manifest.tasks[name].calls().iter().flat_map(|(_, calls)| *calls).map(|call| call.task.as_str()),
+            );
+        }
+    }
+    let by = |exposure: Exposure| {
+        let tasks = manifest
+            .tasks
+            .iter()
+            .filter(|(name, task)| open.contains(name.as_str()) && task.exposes.contains(&exposure));
+        Some(tasks.map(|(name, _)| format!("`{name}`")).collect::<Vec<_>>().join(", "))
+            .filter(|names| !names.is_empty())
+    };
+    let message = format!(
+        "private_data ({}), untrusted_content ({}) and outbound ({}) are all open unasked, so a stranger's text could make an agent send the data out",
+        by(Exposure::PrivateData)?,
+        by(Exposure::UntrustedContent)?,
+        by(Exposure::Outbound)?
+    );
+    Some(Finding::warning("exposes", message, "give the tasks of one of the three `permission: ask`"))
+}

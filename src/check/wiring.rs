@@ -1,0 +1,45 @@
+//! Whether the clients really call the guard.
+
+use std::env;
+
+use super::Finding;
+use crate::{
+    clients::{self, Status},
+    project::Project,
+};
+
+pub(super) fn check(project: &Project) -> Vec<Finding> {
+    let warning = |message: String, next: String| Finding::warning("hooks", message, next);
+    let (all, mut findings) = (clients::status(project), Vec::new());
+    for Status { client, shows_signs, is_installed, is_up_to_date, has_fired } in &all {
+        let name = client.name();
+        let install = format!("pipelinectl install {name}");
+        if *shows_signs && !is_installed {
+            findings.push(warning(format!("the project is used with {name}, but its hook is not installed"), install));
+        } else if *is_installed && !is_up_to_date {
+            findings.push(warning(format!("the files of {name} are behind tasks.yaml"), install));
+        }
+        if *is_installed && !has_fired {
+            let next = format!(
+                "start {name} at the project's root, trust the project and its hooks, and let it run a command"
+            );
+            findings.push(warning(format!("the hook of {name} is installed, but has never been seen to fire"), next));
+        }
+    }
+    if !all.iter().any(|status| status.is_installed) {
+        if findings.is_empty() && project.manifest.guard.has_rules() {
+            let message = "no client's hook is installed, so the guard stops nothing";
+            findings.push(warning(message.into(), "pipelinectl install CLIENT".into()));
+        }
+        return findings;
+    }
+    let path = env::var_os("PATH").unwrap_or_default();
+    for program in ["pipelinectl", "pipeline"] {
+        if !env::split_paths(&path).any(|folder| folder.join(program).is_file()) {
+            let message = format!("`{program}` is not on PATH, where hooks and agents look for it");
+            findings
+                .push(warning(message, "install it, or add its folder to the PATH that the client starts with".into()));
+        }
+    }
+    findings
+}
