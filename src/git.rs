@@ -29,7 +29,9 @@ impl Repository {
             return Some(Self { top: top.into(), dir: mark.clone(), common: mark });
         }
         let follow = |file: &Path, label, base: &Path| {
-            Some(paths::resolve(&base.join(fs::read_to_string(file).ok()?.strip_prefix(label)?.trim())))
+            // Opening a pipe would hang.
+            let text = file.is_file().then(|| fs::read_to_string(file))?.ok()?;
+            Some(paths::resolve(&base.join(text.strip_prefix(label)?.trim())))
         };
         let dir = follow(&mark, "gitdir:", top).unwrap_or(mark);
         let common = follow(&dir.join("commondir"), "", &dir).unwrap_or_else(|| dir.clone());

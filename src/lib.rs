@@ -9,6 +9,7 @@ mod clients;
 mod error;
 mod event;
 mod export;
+mod gates;
 mod git;
 mod guard;
 mod manifest;

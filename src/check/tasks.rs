@@ -14,7 +14,8 @@ const CHECK_NAMES: [&str; 6] = ["test", "check", "lint", "verify", "health", "va
 pub(super) fn check(manifest: &Manifest, guard: &Guard<'_>) -> Vec<Finding> {
     let required = manifest.tasks.values().flat_map(|task| &task.requires).filter_map(|entry| entry.succeeded.as_ref());
     let called = manifest.tasks.values().flat_map(|task| task.pre.iter().chain(&task.post));
-    let relied_on: HashSet<_> = called.chain(required).map(|call| call.task.as_str()).collect();
+    let relied_on: HashSet<_> =
+        called.chain(required).map(|call| call.task.as_str()).chain(manifest.gates.tasks()).collect();
     let mut findings = Vec::new();
     for (name, task) in &manifest.tasks {
         let is_shell = |step: &&Step| {

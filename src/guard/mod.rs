@@ -145,7 +145,7 @@ impl<'a> Guard<'a> {
                 self.judge_action(&Action::Write(self.places.fixed().find(|kept| kept.starts_with(&folder))?), all)
             }),
             Action::Remove(path) => self.judge_removal(path),
-            Action::Git(shortcut) => Self::judge_git(*shortcut),
+            Action::Git(shortcut) => self.judge_git(*shortcut),
         }
     }
 
@@ -179,9 +179,16 @@ impl<'a> Guard<'a> {
         })
     }
 
-    fn judge_git(shortcut: GitShortcut) -> Option<Verdict> {
+    fn judge_git(&self, shortcut: GitShortcut) -> Option<Verdict> {
+        let gates = &self.manifest.gates;
         match shortcut {
-            GitShortcut::NoVerify => None,
+            GitShortcut::NoVerify => (gates.commit.is_some() || gates.finish.is_some()).then(|| {
+                Verdict::deny(
+                    "always: the commit gate can't be skipped",
+                    "this commits without git's hooks",
+                    "fix what `pipelinectl scan` reports, then commit plainly; if the gate is wrong, tell the owner",
+                )
+            }),
             GitShortcut::HooksPath => Some(Verdict::deny(
                 "always: git's hooks and config are protected",
                 "this changes which hooks git runs",

@@ -5,7 +5,9 @@
 mod arg;
 mod bind;
 mod call;
+mod commit;
 mod diagnostic;
+mod gates;
 mod graph;
 mod guard;
 mod misread;
@@ -24,6 +26,8 @@ pub use self::{
     arg::{Arg, Kind, RUNNER_FLAGS, Shape},
     bind::{Input, Value, bind},
     call::{CallSpec, Word},
+    commit::CommitGate,
+    gates::{FinishGate, Gates},
     guard::{CommandPattern, Decision, Exposure, Permission, Policy, Rule},
     paths::{PathList, PathRule},
     task::{Effect, Requirement, Step, Task},
@@ -80,6 +84,8 @@ pub struct Manifest {
     pub tasks: IndexMap<String, Task>,
     /// What an agent may do outside `pipeline`.
     pub guard: Policy,
+    /// Checks that an agent's work must pass.
+    pub gates: Gates,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -103,6 +109,7 @@ impl Manifest {
         validate::manifest(&mut manifest)
             .and_then(|()| graph::check(&mut manifest))
             .and_then(|()| guard::check(&manifest))
+            .and_then(|()| gates::check(&manifest))
             .map_err(|problem| problem.into_error(FILE_NAME, text))?;
         Ok(manifest)
     }
