@@ -113,6 +113,14 @@ fn what_is_too_deep_or_too_long_is_not_waved_through() {
 }
 
 #[test]
+fn text_that_multiplies_does_not_fill_the_memory() {
+    let large = format!("x=aaaaaaaaaaaaaaaa; {}", "x=$x$x; ".repeat(14));
+    let uses = ["echo $x | xargs -I a echo $x".into(), format!("echo {}", "$x ".repeat(9000))];
+    let commands = uses.map(|tail: String| format!("{large}{tail}"));
+    assert_verdicts(&project(&policy()), commands.iter().map(|command| ("ask", command.as_str())));
+}
+
+#[test]
 fn a_refusal_names_the_rule_its_reason_and_the_task() {
     project(&policy()).ctl(&["explain", "uv", "run", "voyeur", "worker"]).ok().prints(
         "deny: `voyeur worker` is not run by hand here. Workers need the watchdog.\n\

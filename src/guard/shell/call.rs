@@ -33,6 +33,7 @@ impl Shell<'_> {
         match name {
             "git" => self.subshell(|shell| shell.git(line, input)),
             "find" => self.find(line, input),
+            "fd" | "fdfind" => self.fd(line, input),
             "xargs" | "parallel" => self.xargs(line, input),
             _ if among(tables::SHELLS, name) => self.subshell(|shell| shell.shell(line, input)),
             _ => {
@@ -85,11 +86,8 @@ impl Shell<'_> {
         let is_query = options.has(wrapper.query) || (command.is_empty() && scripts.is_empty());
         let outer = self.record(line, !is_query && !wrapper.counts_itself, input);
         if is_query {
-            return if options.has(wrapper.login) || wrapper.login == "*" {
-                self.script_from(input)
-            } else {
-                Stream::Unknown
-            };
+            let starts_shell = options.has(wrapper.login) || wrapper.login == "*";
+            return if starts_shell && !options.has(wrapper.query) { self.script_from(input) } else { Stream::Unknown };
         }
         for options in [&before, &options] {
             self.touch_values(options, wrapper.reads, wrapper.writes);
@@ -167,6 +165,8 @@ impl Shell<'_> {
             self.actions.push(Action::Inline(name.into()));
         } else if !options.has(language.query) {
             match stream {
+                // Without a script, `bun run` lists the scripts.
+                Some(Stream::Terminal) if rest == ["run"] => {}
                 Some(Stream::Terminal) => drop(
                     self.opaque(format!("this starts `{name}` as a REPL, and what is typed into it is never seen")),
                 ),
@@ -198,9 +198,7 @@ impl Shell<'_> {
         let is_parallel = family(&line[0]) == "parallel";
         let by_default = options.has("-i --replace") || (is_parallel && command.iter().any(|word| word.contains("{}")));
         let calls: Vec<Vec<String>> = match options.values("-I --replace").next().or(by_default.then_some("{}")) {
-            Some(mark) => {
-                items.iter().map(|item| command.iter().map(|word| word.replace(mark, item)).collect()).collect()
-            }
+            Some(mark) => items.iter().map(|item| self.filled(command, mark, item)).collect(),
             None => vec![
                 command
                     .iter()

@@ -13,6 +13,8 @@ use crate::guard::action::{Action, Dialect, Filter};
 /// Flags that name an output in most programs.
 const OUTPUT_FLAGS: &str = "-o -out -keyout --out --output --output-file --outfile --out-file --output-dir --outdir --out-dir \
     --dest --destination --target-dir --log-file";
+/// Flags whose value is text, or a path that is left alone, in most programs.
+const TEXT_FLAGS: &str = "-k --message --title --body --grep --ignore --search --query --filter --description";
 
 impl Shell<'_> {
     pub(super) fn each(
@@ -51,10 +53,7 @@ impl Shell<'_> {
             let mut value = || attached.or_else(|| words.next().map(String::as_str));
             if among(OUTPUT_FLAGS, flag) {
                 self.each(value(), Action::Write);
-            } else if flag.starts_with("--exclude")
-                || flag.starts_with("--ignore=")
-                || among("-k --message --title --body --grep --ignore", flag)
-            {
+            } else if flag.starts_with("--exclude") || among(TEXT_FLAGS, flag) {
                 value();
             } else if !word.starts_with('-') || attached.is_some() {
                 self.read_if_path(word);
@@ -62,11 +61,25 @@ impl Shell<'_> {
         }
     }
 
+    /// `docker cp`, `aws s3 sync` and their kin write their target, unless it is somewhere else.
+    fn touch_copy_target(&mut self, args: &[String]) {
+        let operands = Options::parse(args, "--exclude --include --profile --region -n --namespace -c").operands;
+        let after_verb = operands.iter().take(3).position(|word| among(tables::COPY_VERBS, word));
+        self.each(after_verb.and_then(|at| operands.get(at + 2)).filter(|target| !target.contains(':')), Action::Write);
+    }
+
     pub(super) fn touch_files(&mut self, name: &str, args: &[String], input: &Stream) {
+        if among(tables::COPIERS, name) {
+            self.touch_copy_target(args);
+        }
         let Some(tool) = tables::tool(name) else { return self.touch_unknown(args) };
         let args = &tool.normalized(args);
         let mut options = Options::parse(args, &tool.valued());
         self.touch_values(&options, tool.reads, tool.writes);
+        options
+            .values(tool.attaches)
+            .filter(|value| value.contains(['@', '<']))
+            .for_each(|value| self.read_if_path(value));
         if tool.script.is_some_and(|flags| !options.has(flags)) && !options.operands.is_empty() {
             let script = options.operands.remove(0);
             if name.ends_with("awk") {
@@ -78,6 +91,7 @@ impl Shell<'_> {
         match role {
             Role::Text => {}
             Role::Read => self.each(operands, Action::Read),
+            Role::MayRead => operands.iter().for_each(|word| self.read_if_path(word)),
             Role::ReadTree => self.each(operands, |path| Action::ReadTree(path, Filter::default())),
             Role::Write => self.each(operands, Action::Write),
             Role::Remove => self.each(operands, Action::Remove),
@@ -118,11 +132,16 @@ impl Shell<'_> {
     /// The files and commands that an awk program names in quotes.
     fn awk(&mut self, program: &str) {
         let pieces: Vec<_> = program.split('"').collect();
+        let mut statement = String::new();
         for pair in pieces.chunks_exact(2) {
-            let before = pair[0].trim_end();
+            statement += pair[0];
+            statement.drain(..statement.rfind([';', '{', '}', '\n']).map_or(0, |at| at + 1));
+            let before = statement.trim_end();
+            // Within parentheses, `>` compares.
+            let is_outermost = || before.matches('(').count() == before.matches(')').count();
             if before.ends_with("system(") {
                 self.subshell(|shell| shell.script(pair[1], &Stream::File));
-            } else if before.ends_with('>') && before.contains("print") {
+            } else if before.ends_with('>') && before.contains("print") && is_outermost() {
                 self.each([pair[1]], Action::Write);
             } else if before.ends_with('<') && before.contains("getline") {
                 self.each([pair[1]], Action::Read);
@@ -236,7 +255,7 @@ impl Shell<'_> {
 impl Tool {
     /// Evens out the oddities that `getopt` does not know.
     fn normalized(&self, args: &[String]) -> Vec<String> {
-        let mut args = args.to_vec();
+        let mut args = args[usize::from(args.first().is_some_and(|first| among(self.verbs, first)))..].to_vec();
         if let Some(first) = args.first_mut().filter(|first| self.role == Role::Tar && !first.starts_with('-')) {
             first.insert(0, '-');
         }

@@ -1,26 +1,30 @@
 //! `find`: which files its tests pick, and what it then does to them.
 
 use std::{
+    collections::HashMap,
     path::{Path, PathBuf},
     rc::Rc,
 };
 
 use gix_glob::{wildmatch, wildmatch::Mode};
+use regex::Regex;
 
-use super::{Shell, Stream, among, unknown};
+use super::{Shell, Stream, among, options::Options, unknown};
 use crate::guard::action::Action;
 
 const MOST_ENTRIES: usize = 50_000;
 const ACTIONS: &str = "-exec -execdir -ok -okdir";
 /// Tests that are not evaluated, and so may hold, but whose value must be passed over.
 const VALUED: &str = "-mtime -mmin -atime -amin -ctime -cmin -newer -newermt -size -perm -user -group -uid -gid -links \
-    -inum -regex -iregex -regextype -lname -samefile -printf -fprint -fprint0 -fls -maxdepth -mindepth";
+    -inum -iregex -regextype -lname -samefile -printf -fprint -fprint0 -fls -maxdepth -mindepth";
 
 #[derive(Clone)]
 struct Query {
     /// As spelt, and where that is.
     starts: Vec<(String, PathBuf)>,
     expression: Vec<String>,
+    /// The values of `-regex`, where they can be understood.
+    regexes: HashMap<String, Regex>,
 }
 
 struct Candidate<'a> {
@@ -28,6 +32,7 @@ struct Candidate<'a> {
     /// `None` for a name that the tests ask for, which may not exist.
     path: Option<&'a Path>,
     words: std::slice::Iter<'a, String>,
+    regexes: &'a HashMap<String, Regex>,
     acted_on: bool,
     pruned: bool,
 }
@@ -40,7 +45,9 @@ impl Shell<'_> {
             args.split_at(args.iter().take_while(|word| !word.starts_with(['-', '(', '!'])).count());
         let starts = if starts.is_empty() { &[".".into()] } else { starts };
         let starts = starts.iter().map(|start| (start.clone(), self.path(start))).collect();
-        let query = Query { starts, expression: expression.into() };
+        let patterns = expression.windows(2).filter(|pair| pair[0] == "-regex");
+        let regexes = patterns.filter_map(|pair| Some((pair[1].clone(), whole_path_regex(&pair[1])?))).collect();
+        let query = Query { starts, expression: expression.into(), regexes };
         let written = expression.windows(2).filter(|pair| among("-fprint -fprint0 -fls", &pair[0]));
         self.each(written.map(|pair| &pair[1]), Action::Write);
         if !expression.iter().any(|word| among(ACTIONS, word) || word == "-delete") {
@@ -52,15 +59,38 @@ impl Shell<'_> {
             if word == "-delete" {
                 self.each(&files, Action::Remove);
             } else if among(ACTIONS, word) {
-                let command: Vec<_> = words.by_ref().take_while(|word| !among("; +", word)).collect();
+                let command: Vec<_> = words.by_ref().take_while(|word| !among("; +", word)).cloned().collect();
                 for file in &files {
-                    let call: Vec<_> = command.iter().map(|word| word.replace("{}", file)).collect();
+                    let call = self.filled(&command, "{}", file);
                     self.subshell(|shell| shell.wrapped(outer, &call, &Stream::File));
                 }
             }
         }
         Stream::Unknown
     }
+
+    /// Its pattern is not evaluated: a match is some file in one of the folders that it searches.
+    pub(super) fn fd(&mut self, line: &[String], input: &Stream) -> Stream {
+        let outer = self.record(line, false, input);
+        let mut parts = line[1..].split(|word| among("-x -X --exec --exec-batch ;", word));
+        let valued = "-e --extension -t --type -E --exclude -d --max-depth -S --size --changed-within --changed-before";
+        let operands = Options::parse(parts.next().unwrap_or_default(), valued).operands;
+        let mut files: Vec<_> = operands.iter().skip(1).map(|folder| format!("{folder}/{}", unknown())).collect();
+        files.extend(files.is_empty().then(unknown));
+        for command in parts.filter(|command| !command.is_empty()) {
+            for file in &files {
+                let mut call = self.filled(command, "{}", file);
+                call.extend((call == command).then(|| file.clone()));
+                self.subshell(|shell| shell.wrapped(outer, &call, &Stream::File));
+            }
+        }
+        Stream::names(files)
+    }
+}
+
+/// Takes groups both as Emacs and as POSIX spell them.
+fn whole_path_regex(pattern: &str) -> Option<Regex> {
+    Regex::new(&format!("^(?:{})$", pattern.replace(r"\(", "(").replace(r"\)", ")").replace(r"\|", "|"))).ok()
 }
 
 impl Query {
@@ -70,7 +100,14 @@ impl Query {
 
     /// Whether it is picked, and whether the folder is pruned.
     fn judge(&self, spelt: &str, path: Option<&Path>) -> (bool, bool) {
-        let mut candidate = Candidate { spelt, path, words: self.expression.iter(), acted_on: false, pruned: false };
+        let mut candidate = Candidate {
+            spelt,
+            path,
+            words: self.expression.iter(),
+            regexes: &self.regexes,
+            acted_on: false,
+            pruned: false,
+        };
         let holds = candidate.any(true, 0);
         let has_action = self.expression.iter().any(|word| is_action(word));
         (if has_action { candidate.acted_on } else { holds != Some(false) }, candidate.pruned)
@@ -157,6 +194,7 @@ impl Candidate<'_> {
             "-path" | "-ipath" | "-wholename" => {
                 Some(wildmatch(self.words.next()?.as_str().into(), self.spelt.into(), case))
             }
+            "-regex" => Some(self.regexes.get(self.words.next()?)?.is_match(self.spelt)),
             "-type" => {
                 let (kinds, found) = (self.words.next()?, self.path?.symlink_metadata().ok()?);
                 Some(kinds.contains(if found.is_dir() {

@@ -76,7 +76,9 @@ impl Shell<'_> {
         };
         self.touch_values(options, "-F --file -L", "--output --output-directory");
         match verb {
-            "diff" | "show" if options.has("--name-only --name-status --stat --numstat --quiet") => {}
+            "diff" | "show"
+                if options.has("--name-only --name-status --stat --numstat --quiet")
+                    && !options.has("-p -u --patch") => {}
             "add" | "stage" | "commit" | "diff" | "show" | "blame" | "annotate" | "cat-file" | "hash-object"
             | "archive" => {
                 self.each(named(operands), Action::Read);

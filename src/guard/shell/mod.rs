@@ -38,6 +38,8 @@ const MOST_BYTES: usize = 1 << 20;
 /// Of substitutions, function calls and shells within shells. The parser is slow on deep substitutions.
 const MOST_DEPTH: usize = 24;
 const MOST_STEPS: usize = 50_000;
+/// Of all the text that expansions make. Running out of memory would end the hook without an answer.
+const MOST_EXPANDED_BYTES: usize = 32 << 20;
 /// Of a longer list of files, only those that could matter are followed.
 const MOST_FILES: usize = 32;
 
@@ -53,6 +55,7 @@ struct Shell<'a> {
     substituted: Stream,
     depth: usize,
     steps: usize,
+    expanded_bytes: usize,
 }
 
 /// All that a subshell has a copy of.
@@ -138,6 +141,7 @@ impl<'a> Shell<'a> {
             substituted: Stream::Unknown,
             depth: 0,
             steps: 0,
+            expanded_bytes: 0,
         }
     }
 
@@ -153,6 +157,25 @@ impl<'a> Shell<'a> {
             self.opaque("the command has too many parts to follow");
         }
         self.steps < MOST_STEPS
+    }
+
+    /// Says whether there is room for this much more text. If not, no further step is taken.
+    fn afford(&mut self, bytes: usize) -> bool {
+        self.expanded_bytes = self.expanded_bytes.saturating_add(bytes);
+        if self.expanded_bytes > MOST_EXPANDED_BYTES && self.steps < MOST_STEPS {
+            self.steps = MOST_STEPS;
+            self.opaque("the command expands to too much text to follow");
+        }
+        self.expanded_bytes <= MOST_EXPANDED_BYTES
+    }
+
+    /// `command` with `item` in the place of each `mark`, as `xargs -I` and `find -exec` make it.
+    fn filled(&mut self, command: &[String], mark: &str, item: &str) -> Vec<String> {
+        let size = |word: &String| word.len() + word.matches(mark).count() * item.len();
+        if !self.afford(command.iter().map(size).sum()) {
+            return Vec::new();
+        }
+        command.iter().map(|word| word.replace(mark, item)).collect()
     }
 
     fn deeper(&mut self, inner: impl FnOnce(&mut Self) -> Stream) -> Stream {

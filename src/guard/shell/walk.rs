@@ -71,7 +71,9 @@ impl Shell<'_> {
             }
             NodeKind::While { condition, body, redirects } | NodeKind::Until { condition, body, redirects } => {
                 let input = self.redirect(redirects, input);
-                for line in self.thinned(input.lines()) {
+                let lines = self.thinned(input.lines());
+                // The body is judged even on a day when there is nothing to read.
+                for line in if lines.is_empty() { vec![unknown()] } else { lines } {
                     self.node(condition, &Stream::Text(line));
                     self.node(body, &input);
                 }
@@ -136,6 +138,7 @@ impl Shell<'_> {
         let mut input = input.clone();
         for redirect in redirects {
             match &redirect.kind {
+                NodeKind::HereDoc { content, .. } if !self.afford(content.len()) => {}
                 NodeKind::HereDoc { content, quoted: true, .. } => input = Stream::Text(content.clone()),
                 NodeKind::HereDoc { content, .. } => {
                     self.substitutions_in(content);

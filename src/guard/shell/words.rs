@@ -163,6 +163,9 @@ impl Shell<'_> {
 
     fn expand(&mut self, value: &str, parts: &[Node], stays_whole: bool) -> Vec<Field> {
         let (mut fields, mut is_scanned) = (Fields { stays_whole, ..Fields::default() }, false);
+        if !self.afford(value.len()) {
+            return Vec::new();
+        }
         for part in parts {
             match &part.kind {
                 NodeKind::WordLiteral { value } => {
@@ -182,14 +185,15 @@ impl Shell<'_> {
                     fields.push(text, true);
                 }
                 NodeKind::ParamExpansion { param, op, arg } => {
-                    fields.push_values(&self.parameter(param, op.as_deref(), arg.as_deref().unwrap_or_default()));
+                    let values = self.parameter(param, op.as_deref(), arg.as_deref().unwrap_or_default());
+                    self.push_affordable(&mut fields, &values);
                 }
                 NodeKind::CommandSubstitution { command, .. } => {
                     let values = match self.substitute(command, &Stream::Terminal) {
                         Stream::Text(text) => vec![text.trim_end_matches('\n').into()],
                         other => self.thinned(other.lines()),
                     };
-                    fields.push_values(&values);
+                    self.push_affordable(&mut fields, &values);
                 }
                 NodeKind::ProcessSubstitution { command, direction } => {
                     let input = if direction == ">" { Stream::Unknown } else { Stream::Terminal };
@@ -207,6 +211,12 @@ impl Shell<'_> {
         }
         fields.close();
         fields.done
+    }
+
+    fn push_affordable(&mut self, fields: &mut Fields, values: &[String]) {
+        if self.afford(values.iter().map(|value| value.len() + size_of::<Field>()).sum()) {
+            fields.push_values(values);
+        }
     }
 
     fn substitute(&mut self, command: &Node, input: &Stream) -> Stream {

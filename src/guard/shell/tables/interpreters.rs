@@ -42,13 +42,21 @@ const INTERPRETERS: &[Interpreter] = &[
     Interpreter {
         names: "node tsx ts-node",
         code: "-e --eval -p --print -pe",
-        values: "-r --require --import --loader --env-file --input-type -C --conditions",
+        values: "-r --require --import --loader --env-file --env-file-if-exists --input-type -C --conditions \
+            --experimental-loader --max-old-space-size --stack-size --tsconfig",
         query: "-v -h --version --help --v8-options --test --run -c --check",
         ..PLAIN
     },
-    Interpreter { names: "bun", code: "-e --eval -p --print", verbs: "run repl", ..PLAIN },
-    Interpreter { names: "deno", code: "eval --eval", verbs: "run repl", ..PLAIN },
-    Interpreter { names: "perl", code: "-e -E", values: "-M -m -I -F", in_place: "-i", ..PLAIN },
+    Interpreter {
+        names: "bun",
+        code: "-e --eval -p --print",
+        values: "--env-file --cwd",
+        query: "-v -h --version --revision --help",
+        verbs: "run repl",
+        ..PLAIN
+    },
+    Interpreter { names: "deno", code: "eval --eval", values: "--env-file", verbs: "run repl", ..PLAIN },
+    Interpreter { names: "perl", code: "-e -E", values: "-M -m -I -F -V", in_place: "-i", ..PLAIN },
     Interpreter {
         names: "ruby jruby irb",
         values: "-r -I -C -E",
@@ -60,12 +68,18 @@ const INTERPRETERS: &[Interpreter] = &[
         names: "php",
         code: "-r -R -B -E",
         values: "-d -c -t",
-        query: "-v -h -m -i -l -S --version --ini",
+        query: "-v -h -m -i -l -S --version --help --ini --info --modules",
         ..PLAIN
     },
     Interpreter { names: "lua luajit", values: "-l", ..PLAIN },
     Interpreter { names: "julia", code: "-e -E --eval --print", ..PLAIN },
-    Interpreter { names: "pwsh powershell", code: "-c -Command -command -e -EncodedCommand", ..PLAIN },
+    Interpreter {
+        names: "pwsh powershell",
+        code: "-c -Command -command -EncodedCommand",
+        values: "-File -ExecutionPolicy",
+        query: "-File -v -h --version --help",
+        ..PLAIN
+    },
     Interpreter { names: "Rscript R groovy scala elixir iex osascript racket tclsh", code: "-e --eval", ..PLAIN },
     Interpreter { names: "guile expect", code: "-c", ..PLAIN },
 ];

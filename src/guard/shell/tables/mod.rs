@@ -6,6 +6,6 @@ mod wrappers;
 
 pub(super) use self::{
     interpreters::{Interpreter, SHELLS, interpreter},
-    tools::{Role, Tool, tool},
+    tools::{COPIERS, COPY_VERBS, Role, Tool, tool},
     wrappers::{Wrapper, wrapper},
 };

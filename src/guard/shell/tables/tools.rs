@@ -8,6 +8,8 @@ pub enum Role {
     Text,
     Read,
     ReadTree,
+    /// Paths that are read, mixed with other text.
+    MayRead,
     Write,
     /// Reaches all that is under a folder.
     Remove,
@@ -43,11 +45,39 @@ pub struct Tool {
     pub writes: &'static str,
     /// Flags that take a name and then a value.
     pub pairs: &'static str,
+    /// Flags whose value is text, unless it names a file after `@` or `<`.
+    pub attaches: &'static str,
+    /// Subcommands that change nothing about the operands.
+    pub verbs: &'static str,
 }
 
 const fn plain(names: &'static str, role: Role) -> Tool {
-    Tool { names, role, unless: &[], script: None, values: "", reads: "", writes: "", pairs: "" }
+    Tool {
+        names,
+        role,
+        unless: &[],
+        script: None,
+        values: "",
+        reads: "",
+        writes: "",
+        pairs: "",
+        attaches: "",
+        verbs: "",
+    }
 }
+
+/// Programs with a subcommand that copies to or from somewhere else, and those subcommands.
+pub const COPIERS: &str = "aws gsutil gcloud rclone docker podman docker-compose kubectl";
+pub const COPY_VERBS: &str = "cp mv sync rsync copy copyto";
+
+const RIPGREP: Tool = Tool {
+    script: Some("-e --regexp -f --file"),
+    values: "-e --regexp -A -B -C -m -M -d -j -r -E -g --glob --iglob -t --type -T --type-not --max-count --max-depth \
+        --context --after-context --before-context --max-columns --max-filesize --type-add --replace --sort --color --ignore",
+    reads: "-f --file",
+    unless: &[("--files --type-list --version -V --help", Role::Text)],
+    ..plain("ag ack", Role::Search(Dialect::Ripgrep))
+};
 
 const TOOLS: &[Tool] = &[
     plain(
@@ -55,7 +85,7 @@ const TOOLS: &[Tool] = &[
         Role::Text,
     ),
     plain(
-        "ls ll dir tree stat file du df wc realpath readlink basename dirname getfacl lsattr lsof locate fd mktemp",
+        "ls ll dir tree stat file du df wc realpath readlink basename dirname getfacl lsattr lsof locate mktemp",
         Role::Text,
     ),
     plain("which whereis type hash man help info whatis apropos pgrep pkill ps kill killall printenv", Role::Text),
@@ -96,21 +126,30 @@ const TOOLS: &[Tool] = &[
         pairs: "--arg --argjson --slurpfile --rawfile",
         ..plain("jq", Role::Read)
     },
-    Tool { values: "-o -p -I", unless: &[("-i --inplace --in-place", Role::Edit)], ..plain("yq", Role::Read) },
+    Tool {
+        script: Some("--from-file"),
+        verbs: "e eval ea eval-all",
+        reads: "--from-file",
+        values: "-o -p -I",
+        unless: &[("-i --inplace --in-place", Role::Edit)],
+        ..plain("yq", Role::Read)
+    },
     Tool {
         script: Some("-e --regexp -f --file"),
-        values: "-e --regexp -A -B -C -m -d -D --include --exclude --exclude-dir --max-count --context --directories",
+        values: "-e --regexp -A -B -C -m -d -D --include --exclude --exclude-dir --max-count --context --directories \
+            --after-context --before-context",
         reads: "-f --file",
         ..plain("grep egrep fgrep zgrep", Role::Search(Dialect::Grep))
     },
+    RIPGREP,
+    Tool { names: "rg", unless: &[("--files --type-list --version -V --help -h", Role::Text)], ..RIPGREP },
     Tool {
-        script: Some("-e --regexp -f --file"),
-        values: "-e --regexp -A -B -C -m -M -d -j -r -E -g --glob --iglob -t --type -T --type-not --max-count --max-depth \
-            --context --replace --sort --color --ignore",
-        reads: "-f --file",
-        unless: &[("--files --type-list --version -V --help", Role::Text)],
-        ..plain("rg ag ack", Role::Search(Dialect::Ripgrep))
+        values: "-t --title -b --body -S --search -q --jq -l --label -n --notes",
+        reads: "-f -F --field --body-file --notes-file --input --env-file",
+        writes: "-D --dir -O --output",
+        ..plain("gh", Role::MayRead)
     },
+    Tool { values: "-x -p", writes: "-o", ..plain("7z 7za 7zz", Role::MayRead) },
     Tool {
         values: "-d -t -r -m -s --size --reference --mode",
         ..plain("touch mkdir truncate fallocate mkfifo tee sponge venv virtualenv", Role::Write)
@@ -154,9 +193,10 @@ const TOOLS: &[Tool] = &[
     Tool { values: "-t --target-directory -S --suffix", ..plain("mv", Role::Move) },
     Tool { values: "-t --target-directory", ..plain("ln link", Role::Link) },
     Tool {
-        values: "-X -H --header -u -A -e -m -w --request --output-dir --max-time",
-        reads: "-T --upload-file -K --config -F --form -d --data --data-binary --data-urlencode --json --cacert --cert --key -E",
-        writes: "-o --output -D --dump-header -c --cookie-jar",
+        values: "-X -H --header -u -A -e -m -w --request --max-time",
+        reads: "-T --upload-file -K --config --cacert --cert --key -E",
+        attaches: "-F --form -d --data --data-binary --data-urlencode --json",
+        writes: "-o --output --output-dir -D --dump-header -c --cookie-jar",
         unless: &[("-O --remote-name", Role::Download)],
         ..plain("curl", Role::Fetch)
     },
@@ -186,7 +226,7 @@ const TOOLS: &[Tool] = &[
 
 impl Tool {
     pub fn valued(&self) -> String {
-        [self.values, self.reads, self.writes].join(" ")
+        [self.values, self.reads, self.writes, self.attaches].join(" ")
     }
 }
 

@@ -49,6 +49,7 @@ const UV: Wrapper = Wrapper {
 };
 const NPX: Wrapper = Wrapper {
     values: "-p --package --prefix -w --workspace --filter -F",
+    chdir: "-C --dir --cwd",
     script: "-c --call",
     counts_itself: true,
     ..PLAIN
@@ -105,10 +106,11 @@ const WRAPPERS: &[Wrapper] = &[
         counts_itself: true,
         ..PLAIN
     },
+    Wrapper { names: "tmux", verbs: "send-keys send", values: "-t -L -S", joins: true, counts_itself: true, ..PLAIN },
     Wrapper {
         names: "screen",
         values: "-S -c",
-        query: "-ls -list -l -r -X -v",
+        query: "-ls -list -l -r -X -v --version --help",
         login: "*",
         counts_itself: true,
         ..PLAIN
