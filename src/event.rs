@@ -98,6 +98,10 @@ pub enum Event {
         /// A digest of the request, to tell repeats from different ones.
         request: String,
     },
+    /// The finish gate let an agent go, with this still against it.
+    NotVerified {
+        message: String,
+    },
     /// A half-written last line was dropped from the journal.
     Repaired {
         bytes: u64,
@@ -123,6 +127,7 @@ impl Event {
             | Self::GrantSpent { .. }
             | Self::Sealed { .. }
             | Self::Unsealed
+            | Self::NotVerified { .. }
             | Self::Guarded { .. }
             | Self::Repaired { .. } => Vec::new(),
         }

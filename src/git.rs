@@ -1,8 +1,9 @@
 //! Where git keeps things, found without starting git.
 
 use std::{
-    fs,
+    fs, io,
     path::{Path, PathBuf},
+    process::{Command, Stdio},
 };
 
 use crate::paths;
@@ -50,4 +51,27 @@ impl Repository {
         let (_, value) = settings.rev().find(|(key, _)| key.trim().eq_ignore_ascii_case("hookspath"))?;
         Some(paths::resolve(&self.top.join(value.trim().trim_matches('"'))))
     }
+}
+
+/// It takes no lock that the user's own git could trip over, and starts no file monitor.
+pub fn command(dir: &Path) -> Command {
+    let mut git = Command::new("git");
+    git.args(["--no-optional-locks", "-c", "core.fsmonitor=false"]).stdin(Stdio::null()).current_dir(dir);
+    // A hook in a linked work tree gets GIT_DIR, which would make git take `dir` for the top.
+    git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE");
+    git
+}
+
+pub fn run(dir: &Path, args: &[&str]) -> io::Result<Vec<u8>> {
+    output(command(dir).args(args))
+}
+
+/// Its stdout, or what it complained of.
+pub fn output(git: &mut Command) -> io::Result<Vec<u8>> {
+    let output =
+        git.output().map_err(|cause| io::Error::new(cause.kind(), format!("git can't be started: {cause}")))?;
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    Err(io::Error::other(format!("git says: {}", String::from_utf8_lossy(&output.stderr).trim())))
 }

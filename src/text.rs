@@ -46,6 +46,24 @@ pub fn shorten(text: &str, most_chars: usize) -> Cow<'_, str> {
     }
 }
 
+/// Cuts the middle out of a text that is longer than `most_bytes`: a report's verdict may be at either end.
+pub fn both_ends(text: &str, most_bytes: usize) -> Cow<'_, str> {
+    const GAP: &str = "\n[... cut ...]\n";
+    if text.len() <= most_bytes {
+        return text.into();
+    }
+    let half = most_bytes.saturating_sub(GAP.len()) / 2;
+    [&text[..text.floor_char_boundary(half)], GAP, &text[text.ceil_char_boundary(text.len() - half)..]].concat().into()
+}
+
+/// The first few names, and how many more there are.
+pub fn some_of(names: &[String]) -> String {
+    const MOST: usize = 20;
+    let first: Vec<_> = names.iter().take(MOST).map(|name| one_line(name)).collect();
+    let more = if names.len() > MOST { format!(" and {} more", names.len() - MOST) } else { String::new() };
+    first.join(", ") + &more
+}
+
 pub fn is_word_char(c: char) -> bool {
     // Combining marks are part of the letters of many scripts, and of decomposed accents.
     use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};

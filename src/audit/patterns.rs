@@ -73,6 +73,9 @@ impl Patterns {
                     );
                 }
             }
+            Event::NotVerified { message } => {
+                self.note(Kind::NotVerified, &message, &run, format!("an agent stopped NOT VERIFIED: {message}"));
+            }
             Event::Repaired { bytes } => {
                 self.note(Kind::Repaired, "the journal", &run, format!("a torn line of {bytes} bytes was dropped"));
             }

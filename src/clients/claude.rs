@@ -33,6 +33,8 @@ impl Protocol for Hooks {
             Answer::Deny(reason) => decide("deny", reason),
             Answer::Ask(reason) => decide("ask", reason),
             Answer::Context(text) => json!({"hookEventName": event, "additionalContext": text}),
+            Answer::GoOn(reason) => return json!({"decision": "block", "reason": reason}),
+            Answer::Notice(text) => return json!({"systemMessage": text}),
         };
         json!({"hookSpecificOutput": output})
     }
@@ -68,7 +70,8 @@ fn wiring(project: &Project) -> Vec<Wiring> {
     let policy = &project.manifest.guard;
     let mut blocking = handler(HOOK_TIMEOUT_SECONDS);
     blocking["onFailure"] = "block".into();
-    let mut entries = vec![hook("PreToolUse", &blocking), hook("SessionStart", &handler(HOOK_TIMEOUT_SECONDS))];
+    let mut entries = vec![hook("PreToolUse", &blocking)];
+    entries.extend(["SessionStart", "PostToolUse", "Stop"].map(|event| hook(event, &handler(HOOK_TIMEOUT_SECONDS))));
     for decision in [Decision::Allow, Decision::Ask, Decision::Deny] {
         let entry = |prefix| Entry::element(&["permissions", &decision.to_string()], format!("Bash({prefix} *)"));
         entries.extend(lists::prefixes(policy, decision).into_iter().map(entry));

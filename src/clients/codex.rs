@@ -36,7 +36,8 @@ impl Protocol for Hooks {
 
 /// No rule allows, because Codex runs an allowed command outside its sandbox.
 fn wiring(project: &Project) -> Vec<Wiring> {
-    let hooks = ["PreToolUse", "SessionStart"].map(|event| claude::hook(event, &claude::handler(HOOK_TIMEOUT_SECONDS)));
+    let hooks = ["PreToolUse", "SessionStart", "PostToolUse", "Stop"]
+        .map(|event| claude::hook(event, &claude::handler(HOOK_TIMEOUT_SECONDS)));
     let rules: String = lists::plain_rules(&project.manifest.guard, Decision::Deny).map(forbid).collect();
     vec![
         Wiring::json(".codex/hooks.json", Syntax::Strict, hooks),

@@ -41,11 +41,12 @@ impl Protocol for Hooks {
         })
     }
 
-    fn answer(&self, _: &str, answer: &Answer) -> Value {
+    fn answer(&self, event: &str, answer: &Answer) -> Value {
         match answer {
             Answer::Deny(reason) => json!({"permissionDecision": "deny", "permissionDecisionReason": reason}),
             Answer::Ask(reason) => json!({"permissionDecision": "ask", "permissionDecisionReason": reason}),
             Answer::Context(text) => json!({"additionalContext": text}),
+            Answer::GoOn(_) | Answer::Notice(_) => claude::Hooks.answer(event, answer),
         }
     }
 }
@@ -57,8 +58,8 @@ impl Protocol for ClaudesHooks {
 
     fn answer(&self, event: &str, answer: &Answer) -> Value {
         match answer {
-            Answer::Deny(_) | Answer::Ask(_) => claude::Hooks.answer(event, answer),
             Answer::Context(_) => Hooks.answer(event, answer),
+            _ => claude::Hooks.answer(event, answer),
         }
     }
 }
@@ -66,6 +67,7 @@ impl Protocol for ClaudesHooks {
 /// Its permission lists are command-line flags, which a project can't set.
 fn wiring(_: &Project) -> Vec<Wiring> {
     let hook = |event| Entry::element(&["hooks", event], claude::handler(HOOK_TIMEOUT_SECONDS));
-    let entries = [Entry::property(&[], "version", 1), hook("preToolUse"), hook("sessionStart")];
+    let hooks = ["preToolUse", "sessionStart", "postToolUse", "agentStop"].map(hook);
+    let entries = [Entry::property(&[], "version", 1)].into_iter().chain(hooks);
     vec![Wiring::json(".github/hooks/pipeline.json", Syntax::Strict, entries)]
 }

@@ -45,6 +45,8 @@ impl Protocol for Hooks {
             Answer::Deny(reason) => decide("deny", reason),
             Answer::Ask(reason) => decide("ask", reason),
             Answer::Context(text) => json!({"additional_context": text}),
+            Answer::GoOn(reason) => json!({"followup_message": reason}),
+            Answer::Notice(text) => json!({"user_message": text}),
         }
     }
 }
@@ -53,7 +55,8 @@ impl Protocol for Hooks {
 fn wiring(_: &Project) -> Vec<Wiring> {
     let hook =
         |event| Entry::element(&["hooks", event], json!({"command": HOOK_COMMAND, "timeout": HOOK_TIMEOUT_SECONDS}));
-    let hooks = ["preToolUse", "beforeShellExecution", "beforeReadFile", "sessionStart"].map(hook);
+    let hooks =
+        ["preToolUse", "beforeShellExecution", "beforeReadFile", "sessionStart", "postToolUse", "stop"].map(hook);
     vec![Wiring::json(
         ".cursor/hooks.json",
         Syntax::Strict,

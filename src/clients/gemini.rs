@@ -41,7 +41,7 @@ impl Protocol for Hooks {
     fn answer(&self, event: &str, answer: &Answer) -> Value {
         match answer {
             Answer::Deny(reason) | Answer::Ask(reason) => json!({"decision": "deny", "reason": reason}),
-            Answer::Context(_) => claude::Hooks.answer(event, answer),
+            _ => claude::Hooks.answer(event, answer),
         }
     }
 }
@@ -49,7 +49,8 @@ impl Protocol for Hooks {
 /// Gemini ignores a project's policy files, so there is no list of denials.
 fn wiring(project: &Project) -> Vec<Wiring> {
     let in_milliseconds = claude::handler(HOOK_TIMEOUT_SECONDS * 1000);
-    let hooks = ["BeforeTool", "SessionStart"].map(|event| claude::hook(event, &in_milliseconds));
+    let hooks =
+        ["BeforeTool", "SessionStart", "AfterTool", "AfterAgent"].map(|event| claude::hook(event, &in_milliseconds));
     let allow = |prefix| Entry::element(&["tools", "allowed"], format!("run_shell_command({prefix})"));
     let allowed = lists::prefixes(&project.manifest.guard, Decision::Allow).into_iter().map(allow);
     vec![Wiring::json(SETTINGS, Syntax::Comments, hooks.into_iter().chain(allowed))]

@@ -47,6 +47,10 @@ pub enum Answer {
     Ask(String),
     /// Text for the model.
     Context(String),
+    /// Refuses to let the agent stop.
+    GoOn(String),
+    /// Text for the user.
+    Notice(String),
 }
 
 /// How a client talks to its hooks.

@@ -22,6 +22,10 @@ export const Pipeline = async ({ directory }) => {
       const { decision, reason } = await hook("tool.execute.before", input, output);
       if (decision) throw new Error(reason);
     },
+    "tool.execute.after": async (input, output) => {
+      const { additionalContext } = await hook("tool.execute.after", input, {}).catch(() => ({}));
+      if (additionalContext) output.output += `\n\n${additionalContext}`;
+    },
     "experimental.chat.system.transform": async ({ sessionID }, output) => {
       if (!briefings.has(sessionID)) briefings.set(sessionID, hook("session.created", { sessionID }).catch(() => ({})));
       const { additionalContext } = await briefings.get(sessionID);

@@ -25,7 +25,8 @@ impl Protocol for Plugin {
         let (input, output) = (&payload["input"], &payload["output"]);
         let (moment, arguments) = match event_name(payload).or(payload["type"].as_str()) {
             Some("session.created") => (Moment::Start, &Value::Null),
-            Some("session.idle") => (Moment::Stop, &Value::Null),
+            // It only notifies: nothing can refuse a stop.
+            Some("session.idle") => (Moment::Other, &Value::Null),
             Some("tool.execute.before") => (Moment::BeforeTool, &output["args"]),
             Some("tool.execute.after") => (Moment::AfterTool, &input["args"]),
             None if has_any(input, &["args"]) => (Moment::AfterTool, &input["args"]),
@@ -40,7 +41,7 @@ impl Protocol for Plugin {
     fn answer(&self, _: &str, answer: &Answer) -> Value {
         match answer {
             Answer::Deny(reason) | Answer::Ask(reason) => json!({"decision": "deny", "reason": reason}),
-            Answer::Context(text) => json!({"additionalContext": text}),
+            Answer::Context(text) | Answer::GoOn(text) | Answer::Notice(text) => json!({"additionalContext": text}),
         }
     }
 }

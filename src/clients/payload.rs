@@ -46,7 +46,7 @@ pub struct Payload {
     /// `None` if nothing in it shows who sent it.
     pub client: Option<Client>,
     pub moment: Moment,
-    #[expect(dead_code, reason = "no answer depends on the session yet")]
+
     pub session: String,
     pub cwd: Option<PathBuf>,
     /// The folders that the client says it has open.
@@ -56,7 +56,8 @@ pub struct Payload {
     /// What the tool would do, or what is wrong with the payload.
     pub call: Result<ToolCall, String>,
     protocol: &'static dyn Protocol,
-    event: String,
+    /// The client's own name for it.
+    pub event: String,
 }
 
 impl Payload {

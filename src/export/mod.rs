@@ -2,3 +2,4 @@
 
 pub mod completion;
 pub mod make;
+pub mod spec;

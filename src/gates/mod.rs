@@ -1,1 +1,5 @@
 //! The checks on an agent's work: after an edit, before it stops, and in a commit.
+
+pub mod edit;
+pub mod finish;
+pub mod task;

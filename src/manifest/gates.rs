@@ -93,6 +93,13 @@ fn gate_call(manifest: &Manifest, caller: &Task, call: &CallSpec) -> Checked {
     Ok(())
 }
 
+impl FinishGate {
+    /// Whether a file, relative to the project root, is part of the content that the tasks must have passed on.
+    pub fn counts(&self, file: &std::path::Path) -> bool {
+        self.files.as_ref().is_none_or(|list| list.has(file, false))
+    }
+}
+
 impl Gates {
     /// The names of the tasks that any gate relies on.
     pub fn tasks(&self) -> impl Iterator<Item = &str> {

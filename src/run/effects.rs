@@ -74,6 +74,10 @@ pub(super) fn load(state: &State, call: &Call<'_>) -> Result<Option<Checkpoint>>
 }
 
 impl Progress {
+    pub fn is_fresh(&self) -> bool {
+        !self.checkpoint.ledger.has_progress()
+    }
+
     fn key(&self, step: usize, purpose: &str) -> String {
         let undone = self.checkpoint.ledger.entries[step].times_undone;
         format!("{} {} {step} {undone} {purpose}", self.seed, self.checkpoint.id.key)

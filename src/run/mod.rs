@@ -6,6 +6,7 @@ mod effects;
 mod environment;
 mod locks;
 pub mod preview;
+mod proof;
 mod record;
 mod requires;
 mod step;
@@ -27,7 +28,7 @@ use crate::{
     plan::{Call, Plan, Visit, Walk},
     project::Project,
     report::Reporter,
-    state::{self, journal::Journal, mask::Secrets},
+    state::{self, content::Content, journal::Journal, mask::Secrets},
     text,
     watchdog::{Ending, Watchdog, attest},
 };
@@ -60,6 +61,8 @@ struct Frame {
     started: bool,
     /// Its steps are what the owner's grant is for.
     spends_grant: bool,
+    /// What the files held when the work began, if the finish gate asks for this call.
+    content: Option<Content>,
     progress: Option<Box<Progress>>,
 }
 
@@ -157,7 +160,8 @@ impl Runner<'_> {
                         self.recorder.emit(Event::TaskStarted(call.id.clone()));
                     }
                     let spends_grant = self.owes_grant && authority::spends_grant(&walk);
-                    frames.push(Frame { started, spends_grant, progress: None });
+                    let content = started.then(|| self.gated_content(call)).flatten();
+                    frames.push(Frame { started, spends_grant, content, progress: None });
                     Ok(())
                 }
                 Visit::Work { node, cleanup, .. } => {
@@ -193,6 +197,8 @@ impl Runner<'_> {
         if frame.spends_grant {
             self.spend_grant()?;
         }
+        // Steps that an earlier run completed were tried on other content.
+        frame.content = progress.is_fresh().then(|| self.gated_content(call)).flatten();
         let progress = frame.progress.insert(Box::new(progress));
         self.files_may_have_changed = true;
         frame.started = true;
@@ -209,6 +215,9 @@ impl Runner<'_> {
             None if ok && call.task.permission == Permission::Ask => self.spend_grant(),
             None => Ok(()),
         };
+        if let Some(before) = &frame.content {
+            result = result.and_then(|()| self.record_proof(call, before, ok));
+        }
         if ok && node == 0 {
             result = result.and_then(|()| self.forget_completed_posts());
         }

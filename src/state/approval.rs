@@ -33,13 +33,6 @@ pub struct Grant {
     pub expires: Timestamp,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    v: u32,
-    #[serde(flatten)]
-    content: T,
-}
-
 /// The request and the grant of one call.
 pub struct Approval<'a> {
     state: &'a State,
@@ -92,15 +85,10 @@ impl<'a> Approval<'a> {
 
     /// A file that can't be read asks for nothing and grants nothing.
     fn read<T: DeserializeOwned>(&self, suffix: &str) -> Option<T> {
-        let stored: Versioned<T> = serde_json::from_slice(&fs::read(self.path(suffix)).ok()?).ok()?;
-        (stored.v == VERSION).then_some(stored.content)
+        super::versioned::read(&self.path(suffix), VERSION)
     }
 
     fn write(&self, suffix: &str, content: impl Serialize) -> Result<()> {
-        let path = self.path(suffix);
-        serde_json::to_vec(&Versioned { v: VERSION, content })
-            .map_err(Into::into)
-            .and_then(|json| super::replace(&path, &json, Durability::Cached))
-            .writing(&path)
+        super::versioned::write(&self.path(suffix), VERSION, content, Durability::Cached)
     }
 }

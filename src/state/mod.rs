@@ -2,6 +2,7 @@
 
 pub mod approval;
 pub mod checkpoint;
+pub mod content;
 pub mod index;
 pub mod journal;
 pub mod ledger;
@@ -9,8 +10,10 @@ pub mod lock;
 pub mod log;
 pub mod mask;
 pub mod pins;
+pub mod proofs;
 pub mod runs;
 pub mod seal;
+mod versioned;
 
 use std::{
     fs::{self, File, OpenOptions},

@@ -18,8 +18,6 @@ use crate::{
     text,
 };
 
-const MOST_NAMED: usize = 20;
-
 /// By path, relative to the project root.
 pub type Pins = BTreeMap<String, Pin>;
 
@@ -71,10 +69,7 @@ pub fn verified_files(root: &Path, task: &str, list: &PathList, sealed: &Pins) -
     if changes.is_empty() {
         return Ok(files);
     }
-    let named = changes[..changes.len().min(MOST_NAMED)].join(", ");
-    let more =
-        if changes.len() > MOST_NAMED { format!(" and {} more", changes.len() - MOST_NAMED) } else { String::new() };
-    Err(refuse(format!("its pinned files differ from the seal: {named}{more}")))
+    Err(refuse(format!("its pinned files differ from the seal: {}", text::some_of(&changes))))
 }
 
 /// What every task pins, as it is now. Files of the `earlier` seal stay pinned though git has come to ignore them.

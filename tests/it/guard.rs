@@ -66,6 +66,16 @@ fn the_corpus_for_default_deny() {
 }
 
 #[test]
+fn a_commit_skips_its_hooks_only_where_there_is_no_gate() {
+    let skipping =
+        ["git commit --no-verify -m x", "git commit -anm x", "SKIP=pipeline git commit", "git merge --no-verify x"];
+    assert_verdicts(&project(&policy()), skipping.map(|command| ("allow", command)));
+    let gated = project(&(policy() + "gates: {commit: {}}"));
+    assert_verdicts(&gated, skipping.map(|command| ("deny", command)));
+    assert_verdicts(&gated, [("allow", "git commit -m -n"), ("allow", "git commit -m 'no --no-verify'")]);
+}
+
+#[test]
 fn links_are_followed() {
     let project = project(&policy());
     project

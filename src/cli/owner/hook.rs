@@ -16,6 +16,10 @@ use nix::{
 use crate::{
     clients::{Answer, Client, Moment, Payload},
     event::Event,
+    gates::{
+        edit,
+        finish::{self, Stop},
+    },
     guard::{
         Guard, Verdict,
         deadline::{self, Failure, PATIENCE},
@@ -33,6 +37,8 @@ const MOST_PAYLOAD_BYTES: usize = 32 << 20;
 const MOST_CONTEXT_BYTES: usize = 8000;
 const LEAST_PATIENCE: Duration = Duration::from_secs(1);
 const JOURNAL_PATIENCE: Duration = Duration::from_secs(2);
+/// Past the edit gate's own deadline, and short of the timeout that `install` gives the client.
+const GATE_PATIENCE: Duration = edit::DEADLINE.saturating_add(Duration::from_secs(7));
 const ROOT_VARIABLES: [&str; 3] = ["CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR", "COPILOT_PROJECT_DIR"];
 /// With a reason on stderr, the one answer that blocks in every client.
 const EXIT_BLOCK: u8 = 2;
@@ -46,11 +52,18 @@ pub fn run() -> u8 {
     });
     // A stdin that used up the time still leaves some to see whether there is a project at all.
     let limit = time_until(due).max(LEAST_PATIENCE);
-    match payload.moment {
+    let answer = match payload.moment {
         Moment::BeforeTool => return before_tool(&payload, limit),
-        Moment::Start => start(&payload, limit),
-        Moment::AfterTool => drop(in_project(&payload, limit, |payload, location| mark_as_fired(payload, &location))),
-        Moment::Stop | Moment::Other => {}
+        Moment::Start => in_project(&payload, GATE_PATIENCE, start).map(|told| told.map(Answer::Context)),
+        Moment::AfterTool => in_project(&payload, GATE_PATIENCE, after_tool).map(Option::flatten),
+        Moment::Stop => match in_project(&payload, GATE_PATIENCE, stop) {
+            Ok(answer) => Ok(answer.flatten()),
+            Err(failure) => Ok(Some(unchecked(failure))),
+        },
+        Moment::Other => return 0,
+    };
+    if let Ok(Some(answer)) = answer {
+        let _ = report::print_json(&payload.spell(&answer));
     }
     0
 }
@@ -101,20 +114,46 @@ fn mark_as_fired(payload: &Payload, location: &Location) {
     }
 }
 
-fn start(payload: &Arc<Payload>, limit: Duration) {
-    let told = in_project(payload, limit, |_, location| match location.load() {
-        Ok(project) => briefing(&project.manifest),
+fn start(payload: &Payload, location: Location) -> String {
+    match location.load() {
+        Ok(project) => {
+            // Without this note, the gate goes by the last commit.
+            let _ = finish::note_start(&project, &payload.session);
+            briefing(&project.manifest)
+        }
         Err(error) => format!("Commands and file tools will be refused until the owner mends tasks.yaml: {error}"),
-    });
-    if let Ok(Some(text)) = told {
-        let _ = report::print_json(&payload.spell(&Answer::Context(text)));
     }
 }
 
+fn after_tool(payload: &Payload, location: Location) -> Option<Answer> {
+    mark_as_fired(payload, &location);
+    let cwd = location.cwd.join(payload.cwd.clone().unwrap_or_default());
+    let files = Some(edit::edited_files(&payload.call.as_ref().ok()?.requests, &cwd)).filter(|all| !all.is_empty())?;
+    edit::check(&location.load().ok()?, &files, MOST_CONTEXT_BYTES).map(Answer::Context)
+}
+
+fn stop(payload: &Payload, location: Location) -> Option<Answer> {
+    match location.load().and_then(|project| finish::check_stop(&project, &payload.session, &payload.event)) {
+        Ok(Stop::Free) => None,
+        Ok(Stop::Refused(reason)) => Some(Answer::GoOn(reason)),
+        Ok(Stop::NotVerified(notice)) => Some(Answer::Notice(notice)),
+        Err(error) => Some(unchecked(error)),
+    }
+}
+
+/// A refusal that can't be counted might never end, so the agent goes, and the user is told.
+fn unchecked(why: impl std::fmt::Display) -> Answer {
+    Answer::Notice(format!("NOT VERIFIED: the finish gate could not be checked: {why}"))
+}
+
 fn briefing(manifest: &Manifest) -> String {
+    let required = manifest.gates.finish.iter().flat_map(|gate| &gate.tasks);
+    let required: String = required
+        .flat_map(|task| ["\nAfter changing files, you are not done until `pipeline ", task, "` passes."])
+        .collect();
     let mut text = format!(
         "This project's work runs through `pipeline`, and a guard refuses the shortcuts. \
-         When something is refused, follow its `next:` line.\n\n{}",
+         When something is refused, follow its `next:` line.{required}\n\n{}",
         help::overview(manifest)
     );
     if text.len() > MOST_CONTEXT_BYTES {

@@ -1,0 +1,124 @@
+//! The manifest as a contract in Markdown: what an agent is to do, may run and must leave alone, and when it is done.
+
+use std::fmt::Write;
+
+use crate::{
+    manifest::{Decision, FILE_NAME, Manifest, PathList, Rule},
+    report::help,
+    text::one_line,
+};
+
+pub fn render(manifest: &Manifest) -> String {
+    let goal = manifest.description.as_deref().map_or("Not stated: add `description` to tasks.yaml.".into(), prose);
+    let mut out = format!(
+        "# SPEC\n\nWritten by `pipelinectl export spec` from {FILE_NAME}. Edit that file, not this one.\n\n## Goal\n\n{goal}\n"
+    );
+    let sections = [
+        ("What may be run", runnable(manifest)),
+        ("What must not change", fixed(manifest)),
+        ("Constraints", constraints(manifest)),
+        ("Done when", criteria(manifest)),
+    ];
+    for (title, items) in sections {
+        let _ = writeln!(out, "\n## {title}\n");
+        let _ = items.iter().try_for_each(|item| writeln!(out, "- {item}"));
+        out += if items.is_empty() { "Nothing is declared.\n" } else { "" };
+    }
+    out
+}
+
+/// Text that Markdown shows as it is.
+fn prose(text: &str) -> String {
+    one_line(text).chars().flat_map(|c| "\\`*_[]<>#|&".contains(c).then_some('\\').into_iter().chain([c])).collect()
+}
+
+fn code(text: &str) -> String {
+    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0) + 1);
+    let gap = if text.contains('`') { " " } else { "" };
+    format!("{fence}{gap}{}{gap}{fence}", one_line(text))
+}
+
+/// Nothing for an empty list.
+fn listed(label: &str, list: &PathList) -> Option<String> {
+    let lines: Vec<_> = list.0.iter().map(|rule| code(&rule.source)).collect();
+    (!lines.is_empty()).then(|| format!("{label} {}", lines.join(", ")))
+}
+
+fn rules(manifest: &Manifest, wanted: impl Fn(Decision) -> bool) -> impl Iterator<Item = &Rule> {
+    manifest.guard.commands.iter().filter(move |rule| wanted(rule.decision()))
+}
+
+fn runnable(manifest: &Manifest) -> Vec<String> {
+    let task = |(name, task): (&str, &crate::manifest::Task)| {
+        let line = format!("{}: {}", code(&format!("pipeline {}", task.usage(name))), prose(&help::summary(task)));
+        line.trim_end_matches([':', ' ']).into()
+    };
+    let allowed = rules(manifest, |decision| decision == Decision::Allow).map(|rule| code(&rule.pattern().source));
+    let others = match manifest.guard.default {
+        Decision::Allow => "Other commands, within the constraints below",
+        Decision::Ask => "Other commands, with the owner's consent",
+        Decision::Deny => "No other command",
+    };
+    manifest.callable().map(task).chain(allowed).chain([others.into()]).collect()
+}
+
+fn fixed(manifest: &Manifest) -> Vec<String> {
+    let mut items =
+        vec![format!("`{FILE_NAME}`, `.pipeline/`, and the hooks and settings of git and the agent's client")];
+    items.extend(listed("Written by tasks only:", &manifest.guard.protected));
+    items.extend(manifest.gates.finish.iter().filter_map(|gate| listed("To be left as found:", &gate.unchanged)));
+    let pinned =
+        |(name, task): (&String, &crate::manifest::Task)| listed(&format!("Pinned for {}:", code(name)), &task.pinned);
+    items.extend(manifest.tasks.iter().filter_map(pinned));
+    items
+}
+
+fn constraints(manifest: &Manifest) -> Vec<String> {
+    let (policy, gates) = (&manifest.guard, &manifest.gates);
+    let verb = |decision| if decision == Decision::Deny { "Never run" } else { "Ask before running" };
+    let mut items: Vec<_> = listed("Never read or commit", &policy.secrets).into_iter().collect();
+    items.extend(
+        (policy.inline_code() != Decision::Allow)
+            .then(|| format!("{} inline code, such as `python -c`", verb(policy.inline_code()))),
+    );
+    items.extend(rules(manifest, |decision| decision != Decision::Allow).map(|rule| {
+        let instead = rule.instead.as_ref().map(|call| format!("; use {}", code(&format!("pipeline {call}"))));
+        let reason = rule.reason.as_deref().map(|reason| format!(". {}", prose(reason)));
+        format!(
+            "{} {}{}{}",
+            verb(rule.decision()),
+            code(&rule.pattern().source),
+            instead.unwrap_or_default(),
+            reason.unwrap_or_default()
+        )
+    }));
+    items.extend(gates.edit.iter().map(|gate| {
+        let files = gate.files.as_ref().and_then(|list| listed("of", list)).unwrap_or("of any file".into());
+        format!("{} runs after each edit {files}", code(&format!("pipeline {}", gate.task)))
+    }));
+    if let Some(gate) = &gates.commit {
+        items.extend(listed("Never commit", &gate.forbid));
+        items.extend(listed("A provenance record stands beside each file of", &gate.fixtures));
+    }
+    items
+}
+
+fn criteria(manifest: &Manifest) -> Vec<String> {
+    let mut items = Vec::new();
+    if let Some(gate) = &manifest.gates.finish {
+        let scope = gate.files.as_ref().and_then(|list| listed("of", list)).unwrap_or("of the project".into());
+        items.extend(
+            gate.tasks
+                .iter()
+                .map(|task| format!("{} exits 0 on the final content {scope}", code(&format!("pipeline {task}")))),
+        );
+        items.extend(listed("No change is left in", &gate.unchanged));
+    }
+    if let Some(gate) = &manifest.gates.commit {
+        items.extend(
+            gate.tasks.iter().map(|call| format!("{} exits 0 before each commit", code(&format!("pipeline {call}")))),
+        );
+        items.push("`pipelinectl scan` exits 0 on what is staged".into());
+    }
+    items
+}

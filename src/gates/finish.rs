@@ -1,0 +1,160 @@
+//! The finish gate: no stop and no commit until the listed tasks have passed on the content. It runs nothing itself.
+
+use std::{io, path::Path};
+
+use crate::{
+    error::{Error, Outcome, Result},
+    event::Event,
+    manifest::FinishGate,
+    project::Project,
+    state::{
+        content::Content,
+        journal::Journal,
+        proofs::{Proofs, Session},
+    },
+    text::{self, some_of},
+};
+
+/// Some clients would go round for ever.
+const MOST_REFUSALS: u32 = 3;
+
+pub struct Objection {
+    pub message: String,
+    pub next: String,
+}
+
+pub enum Stop {
+    Free,
+    /// Words for the agent.
+    Refused(String),
+    /// Words for the user.
+    NotVerified(String),
+}
+
+/// The two parts of a project that the gate watches.
+struct Watched {
+    files: Content,
+    unchanged: Content,
+}
+
+fn readable<T>(read: io::Result<T>) -> Result<T> {
+    let next = "see what `git status` says";
+    read.map_err(|cause| Error::new(Outcome::Io, format!("the project's content can't be read: {cause}"), next))
+}
+
+impl Watched {
+    fn now(root: &Path, gate: &FinishGate) -> Result<Self> {
+        let all = Content::now(root, &|path| gate.counts(path) || gate.unchanged.has(path, false));
+        Self::among(readable(all)?, root, gate)
+    }
+
+    fn among(all: Content, root: &Path, gate: &FinishGate) -> Result<Self> {
+        let (listed, ignored) = (all.only(&gate.unchanged), readable(Content::ignored(root, &gate.unchanged))?);
+        let unchanged = listed.entries().chain(ignored.entries()).collect();
+        Ok(Self { files: gate.files.as_ref().map(|list| all.only(list)).unwrap_or(all), unchanged })
+    }
+
+    fn remember(&self, proofs: Proofs<'_>) -> Result<Session> {
+        Ok(Session { files: proofs.keep(&self.files)?, unchanged: proofs.keep(&self.unchanged)?, ..Session::default() })
+    }
+}
+
+/// A session that is resumed or compacted keeps what it found first.
+pub fn note_start(project: &Project, session: &str) -> Result<()> {
+    let proofs = Proofs(&project.state);
+    match &project.manifest.gates.finish {
+        Some(gate) if proofs.session(session).is_none() => {
+            proofs.save_session(session, &Watched::now(&project.root, gate)?.remember(proofs)?)
+        }
+        _ => Ok(()),
+    }
+}
+
+/// `asker` tells apart the sets of hooks that a client calls for one stop.
+pub fn check_stop(project: &Project, id: &str, asker: &str) -> Result<Stop> {
+    let Some(gate) = &project.manifest.gates.finish else { return Ok(Stop::Free) };
+    let (root, proofs) = (&project.root, Proofs(&project.state));
+    let now = Watched::now(root, gate)?;
+    let stored = proofs.session(id);
+    // If the start went unseen, the last commit stands in for it.
+    let committed = || Watched::among(Content::committed(root), root, gate)?.remember(proofs);
+    let mut session = stored.clone().map_or_else(committed, Ok)?;
+    let objections = objections(gate, &now, &session, proofs);
+    let refusals = session.refusals.entry(asker.into()).or_default();
+    let messages = objections.iter().map(|it| it.message.as_str()).collect::<Vec<_>>().join("; ");
+    if !objections.is_empty() && *refusals < MOST_REFUSALS {
+        *refusals += 1;
+        let next = objections.iter().map(|it| it.next.as_str()).collect::<Vec<_>>().join("; then ");
+        let refusal = format!("not done yet ({refusals} of {MOST_REFUSALS}): {messages}\nnext: {next}");
+        return proofs.save_session(id, &session).map(|()| Stop::Refused(refusal));
+    }
+    // The next turn starts from here.
+    let next_turn = now.remember(proofs)?;
+    if stored.as_ref() != Some(&next_turn) {
+        proofs.save_session(id, &next_turn)?;
+    }
+    if objections.is_empty() {
+        return Ok(Stop::Free);
+    }
+    Journal::note(&project.state, [Event::NotVerified { message: messages.clone() }])?;
+    Ok(Stop::NotVerified(format!("NOT VERIFIED: the agent was let go after {MOST_REFUSALS} refusals: {messages}")))
+}
+
+fn objections(gate: &FinishGate, now: &Watched, session: &Session, proofs: Proofs<'_>) -> Vec<Objection> {
+    let changed = |content: &Content, since: &str| {
+        proofs.listing(since).map_or("files".into(), |earlier| some_of(&content.changes_since(&earlier)))
+    };
+    let mut objections = Vec::new();
+    if now.unchanged.digest() != session.unchanged {
+        objections.push(must_not_change(&changed(&now.unchanged, &session.unchanged)));
+    }
+    let digest = now.files.digest();
+    let unproven: Vec<_> = gate.tasks.iter().filter(|task| !proofs.passes(task).contents.contains(&digest)).collect();
+    if digest != session.files && !unproven.is_empty() {
+        objections.push(untested(&unproven, &changed(&now.files, &session.files)));
+    }
+    objections
+}
+
+fn must_not_change(files: &str) -> Objection {
+    Objection {
+        message: format!("{files} must not change"),
+        next: format!("put {files} back, and tell the owner if a change there is needed"),
+    }
+}
+
+fn untested(tasks: &[&String], files: &str) -> Objection {
+    let commands: Vec<_> = tasks.iter().map(|task| format!("pipeline {}", text::quote(task))).collect();
+    let message = format!("{files} changed, and `{}` has not passed on that content", commands.join("`, `"));
+    Objection { message, next: commands.join(" && ") }
+}
+
+/// Each staged file must be as it was in some content that passed, so that tested work can be committed in parts.
+pub fn check_staged(project: &Project) -> Result<Vec<Objection>> {
+    let Some(gate) = &project.manifest.gates.finish else { return Ok(Vec::new()) };
+    let (staged, proofs) = (readable(Content::staged(&project.root))?, Proofs(&project.state));
+    let names = |paths: Vec<&Path>| some_of(&paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>());
+    let frozen: Vec<_> =
+        staged.iter().map(|(path, _)| path.as_path()).filter(|path| gate.unchanged.has(path, false)).collect();
+    let mut objections: Vec<_> = (!frozen.is_empty()).then(|| must_not_change(&names(frozen))).into_iter().collect();
+    for task in &gate.tasks {
+        let differing = |tested: Option<&Content>| {
+            let tested = tested.map(Content::by_path);
+            let is_tested =
+                |path: &Path, id: Option<&[u8]>| tested.as_ref().is_some_and(|all| all.get(path).copied() == id);
+            let untested = staged.iter().filter(|(path, id)| gate.counts(path) && !is_tested(path, id.as_deref()));
+            untested.map(|(path, _)| path.as_path()).collect::<Vec<_>>()
+        };
+        let mut fewest = differing(None);
+        for digest in proofs.passes(task).contents.iter().rev() {
+            if !fewest.is_empty() {
+                fewest = std::cmp::min_by_key(fewest, differing(proofs.listing(digest).as_ref()), Vec::len);
+            }
+        }
+        if !fewest.is_empty() {
+            let Objection { message, next } = untested(&[task], &names(fewest));
+            objections.push(Objection { message, next: format!("{next}, and stage the files as they were tested") });
+        }
+    }
+    Ok(objections)
+}

@@ -1,0 +1,40 @@
+//! Recording, for the finish gate, the content that a listed task passed on.
+
+use super::Runner;
+use crate::{
+    error::Result,
+    plan::Call,
+    state::{content::Content, proofs::Proofs},
+    text,
+};
+
+impl Runner<'_> {
+    /// The content now, if this call is one that the finish gate asks for.
+    pub(super) fn gated_content(&mut self, call: &Call<'_>) -> Option<Content> {
+        let gate = self.project.manifest.gates.finish.as_ref().filter(|gate| gate.tasks.contains(&call.id.task))?;
+        if call.id.call != text::quote(&call.id.task) {
+            return None;
+        }
+        let content = Content::now(&self.project.root, &|path| gate.counts(path));
+        let uncounted = |cause: &_| format!("this run does not count for the finish gate: {cause}");
+        content.inspect_err(|cause| self.recorder.reporter.note(&uncounted(cause))).ok()
+    }
+
+    pub(super) fn record_proof(&mut self, call: &Call<'_>, before: &Content, passed: bool) -> Result<()> {
+        let (task, proofs) = (&call.id.task, Proofs(&self.project.state));
+        if !passed {
+            // Being interrupted says nothing about the content.
+            return if self.interrupt.is_some() { Ok(()) } else { proofs.record_run(task, before, false) };
+        }
+        match self.gated_content(call).map(|after| after.changes_since(before)) {
+            Some(changed) if changed.is_empty() => proofs.record_run(task, before, true)?,
+            Some(changed) => self.recorder.reporter.note(&format!(
+                "this run does not count for the finish gate, because files changed during it: {}. \
+                 Run `{task}` again; if it writes them every time, add them to .gitignore",
+                text::some_of(&changed)
+            )),
+            None => {}
+        }
+        Ok(())
+    }
+}

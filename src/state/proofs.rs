@@ -1,0 +1,102 @@
+//! What the finish gate remembers: the content that each task passed on, and what each session found at its start.
+
+use std::{collections::BTreeMap, fs, path::PathBuf};
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::{Durability, State, content::Content};
+use crate::{
+    error::{Result, StateResult},
+    text,
+};
+
+const VERSION: u32 = 1;
+/// So that going back to content that passed a little earlier needs no new run.
+const MOST_PASSES: usize = 8;
+const MOST_SESSIONS: usize = 1000;
+/// A listing can run to megabytes. Without it the gate still holds; it only names no files.
+const MOST_LISTINGS: usize = 40;
+
+/// Digests of content, oldest first.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Passes {
+    pub contents: Vec<String>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    /// Digests of `files` and of `unchanged`, as the agent found them.
+    pub files: String,
+    pub unchanged: String,
+    /// Refusals in a row, by the event that asked: a client may call two sets of hooks for one stop.
+    pub refusals: BTreeMap<String, u32>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Proofs<'a>(pub &'a State);
+
+impl Content {
+    pub fn digest(&self) -> String {
+        text::digest([&self.0])
+    }
+}
+
+impl Proofs<'_> {
+    fn path(self, folder: &str, name: &str) -> PathBuf {
+        self.0.path("gates").join(folder).join(name)
+    }
+
+    fn load<T: DeserializeOwned>(self, folder: &str, key: &str) -> Option<T> {
+        super::versioned::read(&self.path(folder, &text::digest([key])), VERSION)
+    }
+
+    fn save(self, folder: &str, key: &str, value: &impl Serialize) -> Result<()> {
+        self.0.prepare()?;
+        super::versioned::write(&self.path(folder, &text::digest([key])), VERSION, value, Durability::Cached)
+    }
+
+    pub fn passes(self, task: &str) -> Passes {
+        self.load("passes", task).unwrap_or_default()
+    }
+
+    /// A failure takes back an earlier pass on the same content.
+    pub fn record_run(self, task: &str, content: &Content, succeeded: bool) -> Result<()> {
+        let (mut passes, digest) = (self.passes(task), if succeeded { self.keep(content)? } else { content.digest() });
+        passes.contents.retain(|known| *known != digest);
+        passes.contents.extend(succeeded.then_some(digest));
+        passes.contents.drain(..passes.contents.len().saturating_sub(MOST_PASSES));
+        self.save("passes", task, &passes)
+    }
+
+    pub fn session(self, id: &str) -> Option<Session> {
+        self.load("sessions", id)
+    }
+
+    pub fn save_session(self, id: &str, session: &Session) -> Result<()> {
+        self.save("sessions", id, session).map(|()| self.prune("sessions", MOST_SESSIONS))
+    }
+
+    /// Stores a listing under its digest, and returns that.
+    pub fn keep(self, content: &Content) -> Result<String> {
+        self.0.prepare()?;
+        let digest = content.digest();
+        let path = self.path("listings", &digest);
+        if fs::File::open(&path).and_then(|file| file.set_modified(std::time::SystemTime::now())).is_err() {
+            super::replace(&path, &content.0, Durability::Cached).writing(&path)?;
+            self.prune("listings", MOST_LISTINGS);
+        }
+        Ok(digest)
+    }
+
+    pub fn listing(self, digest: &str) -> Option<Content> {
+        fs::read(self.path("listings", digest)).ok().map(Content)
+    }
+
+    fn prune(self, folder: &str, most: usize) {
+        let mut files = super::list(&self.path(folder, ""));
+        if files.len() > most {
+            files.sort_by_cached_key(|path| path.metadata().and_then(|file| file.modified()).ok());
+            files[..files.len() - most].iter().for_each(|old| drop(fs::remove_file(old)));
+        }
+    }
+}

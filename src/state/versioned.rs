@@ -1,0 +1,26 @@
+//! Small JSON files that name the version of their format.
+
+use std::{fs, path::Path};
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::Durability;
+use crate::error::{Result, StateResult};
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    v: u32,
+    #[serde(flatten)]
+    content: T,
+}
+
+/// `None` if it is missing, damaged or of another version.
+pub fn read<T: DeserializeOwned>(path: &Path, version: u32) -> Option<T> {
+    let stored: Versioned<T> = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
+    (stored.v == version).then_some(stored.content)
+}
+
+pub fn write(path: &Path, version: u32, content: impl Serialize, durability: Durability) -> Result<()> {
+    let json = serde_json::to_vec(&Versioned { v: version, content });
+    json.map_err(Into::into).and_then(|json| super::replace(path, &json, durability)).writing(path)
+}

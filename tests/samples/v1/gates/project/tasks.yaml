@@ -1,0 +1,2 @@
+tasks: {test: {run: 'true'}}
+gates: {finish: {tasks: [test]}}
