@@ -32,5 +32,6 @@ pub fn check(project: &Project) -> Vec<Finding> {
     let mut findings = rules::check(&project.manifest, &guard);
     findings.extend(tasks::check(&project.manifest, &guard));
     findings.extend(wiring::check(project));
+    findings.extend(wiring::check_git(project));
     findings
 }

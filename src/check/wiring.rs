@@ -4,9 +4,15 @@ use std::env;
 
 use super::Finding;
 use crate::{
-    clients::{self, Status},
+    clients::{self, Status, install::GitHook},
     project::Project,
 };
+
+pub(super) fn check_git(project: &Project) -> Option<Finding> {
+    let message = "git's pre-commit hook is not installed, so no gate holds a commit";
+    let is_missing = GitHook::is_wanted(project) && !GitHook::is_installed(project);
+    is_missing.then(|| Finding::warning("hooks", message, "pipelinectl install git"))
+}
 
 pub(super) fn check(project: &Project) -> Vec<Finding> {
     let warning = |message: String, next: String| Finding::warning("hooks", message, next);

@@ -1,8 +1,15 @@
 //! The commit gate's settings.
 
+use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::{CallSpec, PathList};
+use super::{
+    CallSpec, Manifest, PathList,
+    arg::Pattern,
+    diagnostic::Problem,
+    validate::{Checked, require},
+};
+use crate::text::did_you_mean;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -13,4 +20,104 @@ pub struct CommitGate {
     pub fixtures: PathList,
     /// Calls that must succeed, such as a linter.
     pub tasks: Vec<CallSpec>,
+    /// Paths whose content is not searched for secrets, shortcuts or `patterns`.
+    pub exempt: PathList,
+    /// Another level for a rule, by its name.
+    rules: IndexMap<String, Level>,
+    /// The project's own rules, by name. Each is an error unless `rules` says otherwise.
+    pub patterns: IndexMap<String, OwnRule>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    /// Not reported.
+    Off,
+    /// Reported, but the commit goes ahead.
+    Warn,
+    /// The commit is refused.
+    Error,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OwnRule {
+    /// A regular expression that no added line may match.
+    pub pattern: Pattern,
+    /// The files that this is for; all if unset.
+    pub files: Option<PathList>,
+    /// Says what is wrong, and what to do instead.
+    pub message: String,
+}
+
+/// The rules that are built in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CommitRule {
+    SecretPath,
+    ForbiddenPath,
+    PrivateKey,
+    Token,
+    Password,
+    VacuousAssertion,
+    SwallowedError,
+    IgnoredError,
+    BlanketSuppression,
+    SkippedTest,
+    ConditionalSkip,
+    Provenance,
+    Unscanned,
+}
+
+const BUILT_IN: [(CommitRule, &str, Level); 13] = [
+    (CommitRule::SecretPath, "secret-path", Level::Error),
+    (CommitRule::ForbiddenPath, "forbidden-path", Level::Error),
+    (CommitRule::PrivateKey, "private-key", Level::Error),
+    (CommitRule::Token, "token", Level::Error),
+    (CommitRule::Password, "password", Level::Warn),
+    (CommitRule::VacuousAssertion, "vacuous-assertion", Level::Error),
+    (CommitRule::SwallowedError, "swallowed-error", Level::Error),
+    (CommitRule::IgnoredError, "ignored-error", Level::Warn),
+    (CommitRule::BlanketSuppression, "blanket-suppression", Level::Error),
+    (CommitRule::SkippedTest, "skipped-test", Level::Error),
+    (CommitRule::ConditionalSkip, "conditional-skip", Level::Warn),
+    (CommitRule::Provenance, "provenance", Level::Error),
+    (CommitRule::Unscanned, "unscanned", Level::Warn),
+];
+
+impl CommitRule {
+    pub fn name(self) -> &'static str {
+        BUILT_IN.iter().find(|(rule, ..)| *rule == self).expect("every rule is listed").1
+    }
+}
+
+impl CommitGate {
+    pub fn level(&self, rule: &str) -> Level {
+        self.rules.get(rule).copied().or_else(|| built_in_level(rule)).unwrap_or(Level::Error)
+    }
+}
+
+fn built_in_level(rule: &str) -> Option<Level> {
+    BUILT_IN.iter().find(|(_, name, _)| *name == rule).map(|(.., level)| *level)
+}
+
+pub(super) fn check(manifest: &Manifest) -> Checked {
+    let Some(CommitGate { rules, patterns, .. }) = &manifest.gates.commit else { return Ok(()) };
+    for name in patterns.keys() {
+        require!(
+            built_in_level(name).is_none(),
+            ["gates", "commit", "patterns", name],
+            "`{name}` is a built-in rule: give yours another name"
+        );
+    }
+    let known: Vec<_> = BUILT_IN.iter().map(|(_, name, _)| *name).chain(patterns.keys().map(String::as_str)).collect();
+    for name in rules.keys() {
+        require!(
+            known.contains(&name.as_str()),
+            ["gates", "commit", "rules", name],
+            "`{name}` is not one of the rules {}{}",
+            known.join(", "),
+            did_you_mean(name, known.iter().copied())
+        );
+    }
+    Ok(())
 }

@@ -26,7 +26,7 @@ pub use self::{
     arg::{Arg, Kind, RUNNER_FLAGS, Shape},
     bind::{Input, Value, bind},
     call::{CallSpec, Word},
-    commit::CommitGate,
+    commit::{CommitGate, CommitRule, Level, OwnRule},
     gates::{FinishGate, Gates},
     guard::{CommandPattern, Decision, Exposure, Permission, Policy, Rule},
     paths::{PathList, PathRule},
@@ -110,6 +110,7 @@ impl Manifest {
             .and_then(|()| graph::check(&mut manifest))
             .and_then(|()| guard::check(&manifest))
             .and_then(|()| gates::check(&manifest))
+            .and_then(|()| commit::check(&manifest))
             .map_err(|problem| problem.into_error(FILE_NAME, text))?;
         Ok(manifest)
     }

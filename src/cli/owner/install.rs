@@ -1,5 +1,8 @@
-//! `pipelinectl install`: wires the guard into the agents' clients, or takes it out.
+//! `pipelinectl install`: wires the guard into the agents' clients and the commit gate into git, or takes them out.
 
+use std::sync::LazyLock;
+
+use clap::{ValueEnum, builder::PossibleValue};
 use serde_json::json;
 use similar::TextDiff;
 
@@ -7,7 +10,7 @@ use super::Options;
 use crate::{
     clients::{
         Client,
-        install::{Change, Plan},
+        install::{Change, GitHook, Plan},
     },
     error::{Error, Outcome, Result},
     project::Project,
@@ -15,9 +18,9 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// If none is named: those that the project shows signs of
+    /// If none is named: those that the project shows signs of, and git if it has a commit or finish gate
     #[arg(value_name = "CLIENT")]
-    clients: Vec<Client>,
+    targets: Vec<Target>,
     /// Show the difference, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -26,10 +29,45 @@ pub struct Args {
     remove: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Target {
+    Client(Client),
+    Git,
+}
+
+impl Target {
+    fn name(self) -> &'static str {
+        self.client().map_or("git", Client::name)
+    }
+
+    fn client(self) -> Option<Client> {
+        match self {
+            Self::Client(client) => Some(client),
+            Self::Git => None,
+        }
+    }
+}
+
+impl ValueEnum for Target {
+    fn value_variants<'a>() -> &'a [Self] {
+        static ALL: LazyLock<Vec<Target>> =
+            LazyLock::new(|| Client::ALL.into_iter().map(Target::Client).chain([Target::Git]).collect());
+        &ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(self.name().into())
+    }
+}
+
 pub fn run(args: &Args, options: Options) -> Result<u8> {
     let project = super::project()?;
-    let clients = chosen(args, &project)?;
+    let targets = chosen(args, &project)?;
+    let clients: Vec<_> = targets.iter().filter_map(|target| target.client()).collect();
     let mut plan = if args.remove { Plan::to_remove(&project, &clients) } else { Plan::to_install(&project, &clients) };
+    if targets.contains(&Target::Git) {
+        if args.remove { plan.remove_git_hook() } else { plan.install_git_hook() }
+    }
     if !args.dry_run {
         plan.apply()?;
     }
@@ -40,7 +78,7 @@ pub fn run(args: &Args, options: Options) -> Result<u8> {
     let summary = json!({
         "outcome": outcome,
         "exit_code": outcome.exit_code(),
-        "clients": clients,
+        "clients": targets.iter().map(|target| target.name()).collect::<Vec<_>>(),
         "dry_run": args.dry_run,
         "changes": changes.collect::<Vec<_>>(),
         "problems": plan.problems,
@@ -50,13 +88,16 @@ pub fn run(args: &Args, options: Options) -> Result<u8> {
     if options.json || plan.problems.is_empty() { Ok(outcome.exit_code()) } else { Err(left_alone(&plan)) }
 }
 
-fn chosen(args: &Args, project: &Project) -> Result<Vec<Client>> {
-    let is_meant = |client: &Client| match &args.clients[..] {
-        [] => args.remove || client.shows_signs(&project.root),
-        named => named.contains(client),
+fn chosen(args: &Args, project: &Project) -> Result<Vec<Target>> {
+    let is_meant = |target: &Target| match (&args.targets[..], target) {
+        ([], Target::Client(client)) => args.remove || client.shows_signs(&project.root),
+        ([], Target::Git) if args.remove => GitHook::is_installed(project),
+        ([], Target::Git) => GitHook::is_wanted(project),
+        (named, _) => named.contains(target),
     };
-    Some(Client::ALL.into_iter().filter(is_meant).collect::<Vec<_>>()).filter(|all| !all.is_empty()).ok_or_else(|| {
-        let next = format!("pipelinectl install <{}>", Client::ALL.map(Client::name).join("|"));
+    let all = Target::value_variants().iter().copied();
+    Some(all.clone().filter(is_meant).collect::<Vec<_>>()).filter(|meant| !meant.is_empty()).ok_or_else(|| {
+        let next = format!("pipelinectl install <{}>", all.map(Target::name).collect::<Vec<_>>().join("|"));
         Error::new(Outcome::Usage, "this project shows no sign of an agent client, so name one", next)
     })
 }

@@ -12,6 +12,7 @@ mod install;
 mod prompt;
 mod reset;
 mod run;
+mod scan;
 mod seal;
 
 use std::ffi::OsString;
@@ -61,6 +62,8 @@ enum Command {
     Audit,
     /// Wire the guard into agent clients, or take it out
     Install(install::Args),
+    /// Check what is staged, or a range of commits, for secrets and shortcuts
+    Scan(scan::Args),
     /// Answer a client's hook: its payload on stdin, the verdict on stdout
     Hook,
     /// List the words that may follow, for the completion scripts
@@ -107,6 +110,7 @@ pub fn main(args: Vec<OsString>) -> u8 {
         Command::Explain(args) => explain::run(&args, options),
         Command::Audit => audit::run(options),
         Command::Install(args) => install::run(&args, options),
+        Command::Scan(args) => scan::run(&args, options),
         Command::Hook => Ok(hook::run()),
         Command::Complete(args) => complete::run(&args),
     };

@@ -1,6 +1,7 @@
 //! Putting the clients' wiring into a project and taking it out: first as a plan, which can be shown, then on disk.
 
 mod block;
+mod git_hook;
 mod json;
 mod record;
 
@@ -12,6 +13,7 @@ use std::{
 use indexmap::IndexMap;
 use serde::Serialize;
 
+pub use self::git_hook::GitHook;
 use self::record::{Added, Record};
 use super::{
     Client,
@@ -32,6 +34,7 @@ pub struct Plan<'a> {
     record: Record,
     /// By where links lead, so that a file with two names is edited once.
     files: IndexMap<PathBuf, Change>,
+    git_hook: Option<GitHook>,
     pub problems: Vec<Problem>,
 }
 
@@ -50,7 +53,8 @@ pub struct Problem {
 
 impl<'a> Plan<'a> {
     fn new(project: &'a Project) -> Self {
-        Self { project, record: Record::load(&project.state), files: IndexMap::new(), problems: Vec::new() }
+        let record = Record::load(&project.state);
+        Self { project, record, files: IndexMap::new(), git_hook: None, problems: Vec::new() }
     }
 
     pub fn to_install(project: &'a Project, clients: &[Client]) -> Self {
@@ -87,6 +91,14 @@ impl<'a> Plan<'a> {
         plan
     }
 
+    pub fn install_git_hook(&mut self) {
+        self.edit_git_hook(GitHook::to_install);
+    }
+
+    pub fn remove_git_hook(&mut self) {
+        self.edit_git_hook(|hook| Ok(hook.to_remove()));
+    }
+
     pub fn changes(&self) -> impl Iterator<Item = &Change> {
         self.files.values().filter(|change| change.before != change.after)
     }
@@ -103,9 +115,11 @@ impl<'a> Plan<'a> {
         self.project.state.prepare()?;
         let earlier = Record::load(&self.project.state);
         for (path, change) in self.files.iter_mut().filter(|(_, change)| change.before != change.after) {
-            let done = match &change.after {
-                Some(text) => write(path, text),
-                None => delete(path, &self.project.root, &self.record),
+            let hook = self.git_hook.as_ref().filter(|hook| hook.path == *path);
+            let done = match (&change.after, hook) {
+                (Some(text), Some(hook)) if change.before.is_none() => hook.create(text),
+                (Some(text), _) => write(path, text),
+                (None, _) => delete(path, &self.project.root, &self.record).and_then(|()| hook.map_or(Ok(()), GitHook::restore)),
             };
             if let Err(cause) = done {
                 self.problems.push(Problem { file: change.file.clone(), reason: format!("can't write it: {cause}") });
@@ -114,6 +128,19 @@ impl<'a> Plan<'a> {
             }
         }
         self.record.save(&self.project.state)
+    }
+
+    fn edit_git_hook(&mut self, edit: impl FnOnce(&GitHook) -> Result<Change, String>) {
+        let hook = match GitHook::of(self.project) {
+            Ok(hook) => hook,
+            Err(reason) => return self.problems.push(Problem { file: ".git".into(), reason }),
+        };
+        self.record.note_what_is_empty(&self.project.root, &hook.file);
+        match edit(&hook) {
+            Ok(change) => drop(self.files.insert(hook.path.clone(), change)),
+            Err(reason) => self.problems.push(Problem { file: hook.file.clone(), reason }),
+        }
+        self.git_hook = Some(hook);
     }
 
     fn wire(&mut self, wiring: &Wiring, is_installed: bool) {

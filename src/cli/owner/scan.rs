@@ -1,0 +1,33 @@
+//! `pipelinectl scan`: the commit gate, for git's hook and for CI.
+
+use serde_json::json;
+
+use super::Options;
+use crate::{error::Result, gates::commit, text::count};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A range like main..HEAD, or one commit; what is staged if none is given
+    #[arg(value_name = "RANGE")]
+    commits: Option<String>,
+    /// The same, as an option
+    #[arg(long, conflicts_with = "commits")]
+    range: Option<String>,
+}
+
+pub fn run(args: &Args, options: Options) -> Result<u8> {
+    let project = super::project()?;
+    let findings = match args.commits.as_ref().or(args.range.as_ref()) {
+        Some(range) => commit::check_range(&project, range)?,
+        None => commit::check_staged(&project)?,
+    };
+    let (errors, warnings): (Vec<_>, Vec<_>) = findings.iter().partition(|finding| finding.is_error);
+    let mut lines: Vec<_> = errors.iter().chain(&warnings).map(ToString::to_string).collect();
+    if errors.iter().any(|finding| finding.commit.is_some()) {
+        lines.push("A later commit does not undo these: amend the commits that are named.".into());
+    }
+    let verdict = if errors.is_empty() { "ok" } else { "failed" };
+    lines.push(format!("{verdict}: {}, {}", count(errors.len(), "error"), count(warnings.len(), "warning")));
+    options.conclude(&json!({"ok": errors.is_empty(), "errors": errors, "warnings": warnings}), &lines.join("\n"))?;
+    Ok(u8::from(!errors.is_empty()))
+}
