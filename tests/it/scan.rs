@@ -127,7 +127,9 @@ fn a_fixture_needs_a_true_record() {
     let record = format!(r#"{{"source_url": "https://example.com/a", "captured": "2024-02-29", "sha256": "{HASH}"}}"#);
     scan(project.write(RECORD, &record)).ok();
     commit(&project);
-    for (good, bad, fault) in [("https://", "", "no URL"), ("29", "30", "no date"), ("ba78", "0", "differs"), ("{", "", "JSON")] {
+    for (good, bad, fault) in
+        [("https://", "", "no URL"), ("29", "30", "no date"), ("ba78", "0", "differs"), ("{", "", "JSON")]
+    {
         scan(project.write(RECORD, record.replace(good, bad))).exits(1).says(fault);
     }
     scan(project.write(RECORD, &record).write("fixtures/a.html", "abd")).exits(1).says("differs");

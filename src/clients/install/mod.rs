@@ -119,7 +119,9 @@ impl<'a> Plan<'a> {
             let done = match (&change.after, hook) {
                 (Some(text), Some(hook)) if change.before.is_none() => hook.create(text),
                 (Some(text), _) => write(path, text),
-                (None, _) => delete(path, &self.project.root, &self.record).and_then(|()| hook.map_or(Ok(()), GitHook::restore)),
+                (None, _) => {
+                    delete(path, &self.project.root, &self.record).and_then(|()| hook.map_or(Ok(()), GitHook::restore))
+                }
             };
             if let Err(cause) = done {
                 self.problems.push(Problem { file: change.file.clone(), reason: format!("can't write it: {cause}") });

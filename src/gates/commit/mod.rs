@@ -28,7 +28,7 @@ use super::{finish, task};
 use crate::{
     error::{Error, Outcome, Result},
     git::Repository,
-    manifest::{CommitGate, CommitRule, Level, OwnRule, PathList, PathRule},
+    manifest::{CommitGate, CommitRule, Level, OwnRule, PathList, PathRule, Word},
     project::Project,
     text::command_line,
 };
@@ -39,12 +39,10 @@ pub fn check_staged(project: &Project) -> Result<Vec<Finding>> {
     let staged = Revision::staged(&top).map_err(|cause| unreadable(&cause))?;
     let mut findings = scan(project, &top, &[staged])?;
     for call in project.manifest.gates.commit.iter().flat_map(|gate| &gate.tasks) {
-        let words = call.literal_words();
-        if let Some(report) = task::run(project, &words, None) {
-            let call = format!("pipeline {}", command_line(&words));
-            let message = format!("`{call}` failed:\n{}", report.trim_end());
-            findings.push(Finding::new("task", message, format!("mend what it reports, then: {call}")));
-        }
+        // Loading has seen to it that these calls have no `$name`.
+        let words: Vec<_> = [call.task.clone()].into_iter().chain(call.words.iter().filter_map(literal)).collect();
+        let next = "stage what you mend, then: pipelinectl scan";
+        findings.extend(task::run(project, &words, None).map(|report| Finding::new("task", report, next)));
     }
     let objections = finish::check_staged(project)?.into_iter();
     findings.extend(objections.map(|objection| Finding::new("finish", objection.message, objection.next)));
@@ -59,6 +57,13 @@ pub fn check_range(project: &Project, range: &str) -> Result<Vec<Finding>> {
         Error::new(Outcome::Usage, format!("`{range}` names no commits: {cause}"), next)
     })?;
     scan(project, &top, &commits)
+}
+
+fn literal(word: &Word) -> Option<String> {
+    match word {
+        Word::Literal(text) => Some(text.clone()),
+        Word::Argument(_) => None,
+    }
 }
 
 fn top(project: &Project) -> Result<PathBuf> {

@@ -53,7 +53,8 @@ pub fn check(revision: &Revision, fixtures: &BTreeSet<&Path>, blobs: &mut Blobs)
         };
         findings.extend(fault.map(|fault| {
             let template = format!(r#"{{"source_url": "https://...", "captured": "YYYY-MM-DD", "sha256": "{hash}"}}"#);
-            let next = format!("capture the file from its source, then write and stage {}: {template}", record.display());
+            let next =
+                format!("capture the file from its source, then write and stage {}: {template}", record.display());
             Finding::new(CommitRule::Provenance.name(), format!("this fixture's record {fault}"), next).in_file(path)
         }));
     }

@@ -14,7 +14,10 @@ const PRIVATE_KEY: &str = concat!(
 
 const TOKENS: [(&str, &str); 17] = [
     ("an AWS access key", r"(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
-    ("an AWS secret key", r#"(?i:aws_?secret_?(?:access_?)?key)["']?[ \t]*[:=][ \t]*["']?(?<secret>[A-Za-z0-9+/]{40})"#),
+    (
+        "an AWS secret key",
+        r#"(?i:aws_?secret_?(?:access_?)?key)["']?[ \t]*[:=][ \t]*["']?(?<secret>[A-Za-z0-9+/]{40})"#,
+    ),
     ("a GitHub token", r"gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{50,}"),
     ("a GitLab token", r"gl(?:pat|dt|rt|ptt)-[\w-]{20,}"),
     ("a Slack token", r"(?:xox[abeprs]|xapp)-\d+-[A-Za-z0-9-]{10,}"),

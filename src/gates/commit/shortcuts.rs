@@ -69,7 +69,11 @@ const PYTHON: &[Row] = &[
     (VACUOUS, Code, r"\.assertGreaterEqual\(\s*(?:len|<OF>\.count)<ARGS>,\s*0\s*[,)]"),
     (VACUOUS, TestCode, r"\bassert(?:True)?[\s(]+<OF><COUNT>(?:<ARGS>)?<ANY>[ )]*(?:[,;]|$)"),
     (VACUOUS, TestCode, r"\.assertGreaterEqual\(\s*<OF><COUNT>,\s*0\s*[,)]"),
-    (SWALLOWED, Code, r"\bexcept(?:[ (*][\w\s.,(]*?\b(?:Base)?Exception\b[\w\s.,)]*| (?:Base)?Exception\b[\w ]*| *):\s*(?:pass|\.\.\.) *$"),
+    (
+        SWALLOWED,
+        Code,
+        r"\bexcept(?:[ (*][\w\s.,(]*?\b(?:Base)?Exception\b[\w\s.,)]*| (?:Base)?Exception\b[\w ]*| *):\s*(?:pass|\.\.\.) *$",
+    ),
     (SWALLOWED, Code, r"\bsuppress\(\s*(?:Base)?Exception\s*\)"),
     (BLANKET, Comments, r"(?:^| )# *(?:type|pyright): *ignore *(?:$| [^\[ \n]|#)"),
     (BLANKET, Comments, r"(?i)(?:^| )# *(?:(?:flake8|ruff): *)?noqa *(?::? *$| [^: \n]|#)"),
@@ -83,14 +87,22 @@ const PYTHON: &[Row] = &[
 const JAVASCRIPT: &[Row] = &[
     (VACUOUS, Code, r"\bexpect\(true\)\s*\.(?:to(?:Be|Equal|StrictEqual)\(true\)|toBeTruthy\(|to\.be\.true)"),
     (VACUOUS, Code, r"\bexpect\(1\)\s*\.to(?:Be|Equal)\(1\)|\bassert(?:\.ok)?\(\s*true\s*[,)]"),
-    (VACUOUS, Code, r"\bexpect\(\s*<OF>(?:\.size|<COUNT>)\s*\)\s*\.(?:toBeGreaterThanOrEqual\(0\)|toBeGreaterThan\(-1\))"),
+    (
+        VACUOUS,
+        Code,
+        r"\bexpect\(\s*<OF>(?:\.size|<COUNT>)\s*\)\s*\.(?:toBeGreaterThanOrEqual\(0\)|toBeGreaterThan\(-1\))",
+    ),
     (VACUOUS, Code, r"\b(?:assert(?:\.ok)?|expect)\(\s*<OF>\.(?:length|size)<ANY>\s*[,)]"),
     (VACUOUS, TestCode, r"\b(?:assert(?:\.ok)?|expect)\(\s*<OF><COUNT><ANY>\s*[,)]"),
     (SWALLOWED, Code, r"\bcatch\s*(?:\([^()]*\)\s*)?\{[\s;]*\}"),
     (IGNORED, Code, r"\.catch\(\s*(?:(?:\([^()]*\)|\w+)\s*=>|function\s*\([^()]*\))\s*\{\s*\}\s*\)"),
     (BLANKET, Comments, r"(?://|/\*)[/* ]*@ts-(?:ignore|nocheck)\b"),
     (BLANKET, Comments, r"(?://|/\*) *eslint-disable(?:-next-line|-line)? *(?:$|\*/| --)"),
-    (SKIPPED, Code, r#"(?:^|[^\w.$\n])(?:(?:it|test|describe|suite|context)\.(?:skip|only)|x(?:it|test|describe))(?:\.each\b|\(\s*")"#),
+    (
+        SKIPPED,
+        Code,
+        r#"(?:^|[^\w.$\n])(?:(?:it|test|describe|suite|context)\.(?:skip|only)|x(?:it|test|describe))(?:\.each\b|\(\s*")"#,
+    ),
     (CONDITIONAL, Code, r"\b(?:it|test|describe)\.(?:skipIf|runIf|failing|fixme)\("),
 ];
 
@@ -112,8 +124,12 @@ const GO: &[Row] = &[
     (SWALLOWED, Code, r"(?<at>\berr\s*!=\s*nil\s*\{\s*\}) *(?:$|[;}])"),
     (IGNORED, Code, r"\b_ = err *$"),
     (BLANKET, Comments, r"// ?nolint(?::all)?(?: |$)"),
-    (SKIPPED, Code, r"\bfunc Test\w*\(\w+ \*testing\.T\)\s*\{\s*(?:\w+\.Parallel\(\)\s*)?(?<at>\w+\.Skip(?:f|Now)?)\("),
-    (CONDITIONAL, TestCode, r"\bt\.Skip(?:f|Now)?\("),
+    (
+        SKIPPED,
+        Code,
+        r"\bfunc Test\w*\(\w+ \*testing\.T\) *\{(?:\s*|(?:\n(?:\t.*| *))*?\n\t)(?<at>\w+\.Skip(?:f|Now)?)\(",
+    ),
+    (CONDITIONAL, TestCode, r"\bif .*\{\s*(?<at>t\.Skip(?:f|Now)?)\("),
 ];
 
 const LANGUAGES: &[Language] = &[

@@ -74,5 +74,8 @@ fn it_fails_closed_without_the_program() {
 fn it_says_where_no_hook_can_run() {
     let project = Project::new(GATED);
     project.ctl(&["install", "git"]).exits(1).says("not in git");
-    project.sh("git init -q && git config core.hooksPath /dev/null && pipelinectl install git").exits(1).says("hooksPath");
+    project
+        .sh("git init -q && git config core.hooksPath /dev/null && pipelinectl install git")
+        .exits(1)
+        .says("hooksPath");
 }
