@@ -69,12 +69,8 @@ const PYTHON: &[Row] = &[
     (VACUOUS, Code, r"\.assertGreaterEqual\(\s*(?:len|<OF>\.count)<ARGS>,\s*0\s*[,)]"),
     (VACUOUS, TestCode, r"\bassert(?:True)?[\s(]+<OF><COUNT>(?:<ARGS>)?<ANY>[ )]*(?:[,;]|$)"),
     (VACUOUS, TestCode, r"\.assertGreaterEqual\(\s*<OF><COUNT>,\s*0\s*[,)]"),
-    (
-        SWALLOWED,
-        Code,
-        r"\bexcept(?:[ (*][\w\s.,(]*?\b(?:Base)?Exception\b[\w\s.,)]*| (?:Base)?Exception\b[\w ]*| *):\s*(?:pass|\.\.\.) *$",
-    ),
-    (SWALLOWED, Code, r"\bsuppress\(\s*(?:Base)?Exception\s*\)"),
+    (SWALLOWED, Code, r"\bexcept\b(?:[\w\s.,(*]*?\b(?:Base)?Exception\b[\w\s.,)]*| *):\s*(?:pass|\.\.\.) *$"),
+    (IGNORED, Code, r"\bsuppress\(\s*(?:Base)?Exception\s*\)"),
     (BLANKET, Comments, r"(?:^| )# *(?:type|pyright): *ignore *(?:$| [^\[ \n]|#)"),
     (BLANKET, Comments, r"(?i)(?:^| )# *(?:(?:flake8|ruff): *)?noqa *(?::? *$| [^: \n]|#)"),
     (BLANKET, Comments, r"(?:^| )# *(?:pylint: *(?:skip-file|disable *= *all\b)|mypy: *ignore-errors)"),
@@ -124,11 +120,7 @@ const GO: &[Row] = &[
     (SWALLOWED, Code, r"(?<at>\berr\s*!=\s*nil\s*\{\s*\}) *(?:$|[;}])"),
     (IGNORED, Code, r"\b_ = err *$"),
     (BLANKET, Comments, r"// ?nolint(?::all)?(?: |$)"),
-    (
-        SKIPPED,
-        Code,
-        r"\bfunc Test\w*\(\w+ \*testing\.T\) *\{(?:\s*|(?:\n(?:\t.*| *))*?\n\t)(?<at>\w+\.Skip(?:f|Now)?)\(",
-    ),
+    (SKIPPED, Code, r"\bfunc Test\w*<ARGS> *\{(?:\s*|(?:\n(?:\t.*| *))*?\n\t)(?<at>\w+\.Skip(?:f|Now)?)\("),
     (CONDITIONAL, TestCode, r"\bif .*\{\s*(?<at>t\.Skip(?:f|Now)?)\("),
 ];
 

@@ -69,6 +69,7 @@ fn shortcuts() {
         ("a.py", "try: f()\nexcept: pass\n", "2 swallowed-error"),
         ("a.py", "try: f()\nexcept (OSError, Exception): ...\n", "2 swallowed-error"),
         ("a.py", "try: f()\nexcept KeyError: pass\nexcept MyException: pass", ""),
+        ("a.py", "with suppress(Exception): f()", "1 ignored-error"),
         ("a.py", "a = 1  # type: ignore", "1 blanket-suppression"),
         ("a.py", "a = 1  # noqa: E501\nb = 1  # type: ignore[attr-defined]", ""),
         ("a.py", "'''\nassert True\n'''\na = '# noqa'\n# assert True", ""),
