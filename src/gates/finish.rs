@@ -85,7 +85,10 @@ pub fn check_stop(project: &Project, id: &str, asker: &str) -> Result<Stop> {
     if !objections.is_empty() && *refusals < MOST_REFUSALS {
         *refusals += 1;
         let next = objections.iter().map(|it| it.next.as_str()).collect::<Vec<_>>().join("; then ");
-        let refusal = format!("not done yet ({refusals} of {MOST_REFUSALS}): {messages}\nnext: {next}");
+        // Not every client shows its user the notice that follows the last refusal.
+        let or_else =
+            if *refusals == MOST_REFUSALS { "\nIf you can't, tell the user that the work is unverified." } else { "" };
+        let refusal = format!("not done yet ({refusals} of {MOST_REFUSALS}): {messages}{or_else}\nnext: {next}");
         return proofs.save_session(id, &session).map(|()| Stop::Refused(refusal));
     }
     // The next turn starts from here.

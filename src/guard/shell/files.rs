@@ -80,7 +80,10 @@ impl Shell<'_> {
             .values(tool.attaches)
             .filter(|value| value.contains(['@', '<']))
             .for_each(|value| self.read_if_path(value));
-        if tool.script.is_some_and(|flags| !options.has(flags)) && !options.operands.is_empty() {
+        // yq's expression is optional.
+        let is_lone_file = name == "yq"
+            && matches!(&options.operands[..], [only] if !only.starts_with('.') || self.path(only).is_file());
+        if tool.script.is_some_and(|flags| !options.has(flags)) && !options.operands.is_empty() && !is_lone_file {
             let script = options.operands.remove(0);
             if name.ends_with("awk") {
                 self.awk(&script);
