@@ -10,7 +10,6 @@ use indexmap::IndexSet;
 use super::task;
 use crate::{
     guard::{Request, patched_files},
-    manifest::Word,
     paths,
     project::Project,
     text,
@@ -62,11 +61,7 @@ fn calls(project: &Project, files: &[PathBuf]) -> IndexSet<Vec<String>> {
             .iter()
             .filter(|gate| gate.files.as_ref().is_none_or(|list| list.has(inside, false)))
         {
-            let word = |word: &Word| match word {
-                Word::Literal(text) => text.clone(),
-                Word::Argument(_) => paths::relative(&file, &project.root),
-            };
-            calls.insert([gate.task.task.clone()].into_iter().chain(gate.task.words.iter().map(word)).collect());
+            calls.insert(gate.task.spelt_with(&paths::relative(&file, &project.root)));
         }
     }
     calls

@@ -54,6 +54,7 @@ pub fn run(project: &Project, words: &[String], deadline: Option<Instant>) -> Op
 fn summary(project: &Project, words: &[String], deadline: Option<Instant>) -> io::Result<(Value, bool)> {
     let mut command = Command::new(std::env::current_exe()?.with_file_name("pipeline"));
     command.args(["--json", "--quiet"]).args(words).current_dir(&project.root);
+    crate::jail::confine(&mut command);
     let mut runner = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
     let was_late = !ends_by(&runner, deadline);
     if was_late {

@@ -32,6 +32,14 @@ impl FromStr for CallSpec {
     }
 }
 
+impl CallSpec {
+    /// The words to give `pipeline`, with `argument` for each `$name`.
+    pub fn spelt_with(&self, argument: &str) -> Vec<String> {
+        let word = |word: &Word| if let Word::Literal(text) = word { text.clone() } else { argument.into() };
+        [self.task.clone()].into_iter().chain(self.words.iter().map(word)).collect()
+    }
+}
+
 impl fmt::Display for CallSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.task)?;

@@ -28,7 +28,7 @@ use super::{finish, task};
 use crate::{
     error::{Error, Outcome, Result},
     git::Repository,
-    manifest::{CommitGate, CommitRule, Level, OwnRule, PathList, PathRule, Word},
+    manifest::{CommitGate, CommitRule, Level, OwnRule, PathList, PathRule},
     project::Project,
     text::command_line,
 };
@@ -40,7 +40,7 @@ pub fn check_staged(project: &Project) -> Result<Vec<Finding>> {
     let mut findings = scan(project, &top, &[staged])?;
     for call in project.manifest.gates.commit.iter().flat_map(|gate| &gate.tasks) {
         // Loading has seen to it that these calls have no `$name`.
-        let words: Vec<_> = [call.task.clone()].into_iter().chain(call.words.iter().filter_map(literal)).collect();
+        let words = call.spelt_with("");
         let next = "stage what you mend, then: pipelinectl scan";
         findings.extend(task::run(project, &words, None).map(|report| Finding::new("task", report, next)));
     }
@@ -57,13 +57,6 @@ pub fn check_range(project: &Project, range: &str) -> Result<Vec<Finding>> {
         Error::new(Outcome::Usage, format!("`{range}` names no commits: {cause}"), next)
     })?;
     scan(project, &top, &commits)
-}
-
-fn literal(word: &Word) -> Option<String> {
-    match word {
-        Word::Literal(text) => Some(text.clone()),
-        Word::Argument(_) => None,
-    }
 }
 
 fn top(project: &Project) -> Result<PathBuf> {

@@ -45,7 +45,9 @@ impl<'a> Revision<'a> {
     pub fn staged(top: &'a Path) -> io::Result<Self> {
         let mut parents = words(&git::run(top, &["rev-list", "--no-walk", "--ignore-missing", "HEAD", "--"])?);
         let merging = git::Repository::at(top).and_then(|git| fs::read(git.dir.join("MERGE_HEAD")).ok());
-        parents.extend(words(&merging.unwrap_or_default()));
+        // In a jail this could be a link to a secret, which git would quote in its complaint.
+        let is_id = |word: &String| [40, 64].contains(&word.len()) && git::run(top, &["cat-file", "-e", word]).is_ok();
+        parents.extend(words(&merging.unwrap_or_default()).into_iter().filter(is_id));
         Self::new(top, None, parents)
     }
 

@@ -147,16 +147,21 @@ impl Shortcuts {
         };
         let (lexer, regexes) = self.0.entry(language.extensions).or_insert_with(|| language.compile());
         let (layers, mut hits) = (lexer.split(text), Vec::new());
-        for ((Shortcut(rule, message, next), layer, _), regex) in language.table.iter().zip(regexes) {
-            let text = match layer {
+        for ((shortcut, layer, _), regex) in language.table.iter().zip(regexes) {
+            let searched = match layer {
                 TestCode if !is_test(path) => continue,
                 Code | TestCode => &layers.code,
                 Comments => &layers.comments,
             };
-            hits.extend(regex.captures_iter(text).map(|found| Hit {
-                span: found.name("at").unwrap_or(found.get_match()).range(),
-                finding: Finding::new(rule.name(), *message, *next),
-            }));
+            for span in regex.captures_iter(searched).map(|found| found.name("at").unwrap_or(found.get_match()).range())
+            {
+                // Linters take a block that holds a comment for deliberate. It is still reported.
+                let block = &text[span.clone()];
+                let is_explained =
+                    shortcut.0 == SWALLOWED.0 && block.ends_with(b"}") && block != &searched[span.clone()];
+                let Shortcut(rule, message, next) = if is_explained { &IGNORED } else { shortcut };
+                hits.push(Hit { span, finding: Finding::new(rule.name(), *message, *next) });
+            }
         }
         hits
     }

@@ -80,6 +80,8 @@ fn shortcuts() {
         ("a.test.js", "assert(x.indexOf(y) >= 0); list.skip(1); `catch {}`; // catch {}", ""),
         ("a.js", "a = /`/\ntry { f() } catch (e) {\n}\nb = `c`", "2 swallowed-error"),
         ("a.js", "f().catch(() => {})", "1 ignored-error"),
+        ("a.js", "try { f() } catch { /* optional */ }", "1 ignored-error"),
+        ("a.js", "try { f() } catch {} // fine", "1 swallowed-error"),
         ("a.tsx", "// @ts-expect-error\n// @ts-ignore", "2 blanket-suppression"),
         ("a.js", "\n  it.skip('adds', f)", "2 skipped-test"),
         ("a.rs", "fn f<'a>() { g('\"'); assert!(a.len() >= 0); h(\"\") }", "1 vacuous-assertion"),
