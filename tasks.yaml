@@ -11,6 +11,8 @@ tasks:
       source: {choices: [elements, masses]}
     pre: [health]
     lock: data
+    grants: {write: [/data/]}
+    pinned: [/examples/etl/]
     run: python3 -m etl worker "$source"
     workers: 4
     retry: {attempts: 3, delay: 1s}
@@ -24,6 +26,8 @@ tasks:
       - {succeeded: scrape, within: 24h}
       - {file: data/raw/*.jsonl, hint: Scrape a source first.}
     lock: data
+    grants: {write: [/data/]}
+    pinned: [/examples/etl/]
     run: python3 -m etl consolidate
     post: [verify]
 

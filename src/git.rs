@@ -59,6 +59,7 @@ pub fn command(dir: &Path) -> Command {
     git.args(["--no-optional-locks", "-c", "core.fsmonitor=false"]).stdin(Stdio::null()).current_dir(dir);
     // A hook in a linked work tree gets GIT_DIR, which would make git take `dir` for the top.
     git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE");
+    crate::jail::confine(&mut git);
     git
 }
 

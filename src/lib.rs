@@ -3,6 +3,7 @@
 //! The product's interface is its command line, its file and its JSON. This library is only the two entry points.
 
 mod audit;
+mod broker;
 mod check;
 mod cli;
 mod clients;
@@ -12,6 +13,7 @@ mod export;
 mod gates;
 mod git;
 mod guard;
+mod jail;
 mod manifest;
 mod paths;
 mod plan;

@@ -3,6 +3,7 @@
 use std::{
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
+    sync::OnceLock,
 };
 
 use crate::{
@@ -26,7 +27,18 @@ pub struct Location {
     shadowed: Vec<PathBuf>,
     /// The seal's file, if there is one.
     seal: Option<PathBuf>,
+    /// What counts as sealed if there is no such file.
+    held: Option<&'static Seal>,
 }
+
+/// A broker's project. Nothing that happens in the jail can change which files are in force; the owner can, by sealing.
+struct Held {
+    root: PathBuf,
+    store: Store,
+    at_start: Seal,
+}
+
+static HELD: OnceLock<Held> = OnceLock::new();
 
 pub struct Project {
     pub root: PathBuf,
@@ -94,7 +106,7 @@ impl Location {
         let (root, seal) = sealed.unzip();
         let root = root.or_else(|| found.pop())?;
         found.retain(|folder| *folder != root);
-        Some(Self { root, cwd: cwd.into(), shadowed: found, seal })
+        Some(Self { root, cwd: cwd.into(), shadowed: found, seal, held: None })
     }
 
     /// Whether a `tasks.yaml` in `folder` would count for those who work in `root`.
@@ -103,8 +115,44 @@ impl Location {
         root.starts_with(folder) && !is_public(folder) && is_in_reach()
     }
 
+    /// From now on, [`Self::here`] is this project as it is now, until the owner seals it.
+    pub fn hold(project: &Project) -> Result<()> {
+        let Project { root, manifest, source, .. } = project;
+        let at_start = match source {
+            Source::Seal { seal, .. } => seal.clone(),
+            Source::File(text) => {
+                let unreadable = |cause| {
+                    Error::new(Outcome::Io, format!("the pinned files can't be read: {cause}"), "make them readable")
+                };
+                Seal::in_memory(
+                    [(FILE_NAME.into(), text.clone())].into(),
+                    pins::survey(root, manifest, &pins::Pins::new()).map_err(unreadable)?,
+                )
+            }
+        };
+        HELD.get_or_init(|| Held {
+            root: root.clone(),
+            store: Store::of(root, Repository::around(root).as_ref()),
+            at_start,
+        });
+        Ok(())
+    }
+
+    pub fn is_held() -> bool {
+        HELD.get().is_some()
+    }
+
     pub fn here() -> Result<Self> {
         let cwd = current_dir()?;
+        if let Some(Held { root, store, at_start }) = HELD.get() {
+            return Ok(Self {
+                root: root.clone(),
+                cwd,
+                shadowed: Vec::new(),
+                seal: store.find(),
+                held: Some(at_start),
+            });
+        }
         Self::find(&cwd).ok_or_else(|| {
             let misnamed = if cwd.join("tasks.yml").exists() { " (there is a tasks.yml: rename it)" } else { "" };
             let message = format!("no {FILE_NAME} in {} or above it{misnamed}", cwd.display());
@@ -114,7 +162,7 @@ impl Location {
 
     /// The same project, going by its file as it stands.
     pub fn unsealed(self) -> Self {
-        Self { seal: None, ..self }
+        Self { seal: None, held: None, ..self }
     }
 
     pub fn state(&self) -> State {
@@ -127,14 +175,14 @@ impl Location {
 
     pub fn load(self) -> Result<Project> {
         let outer = self.root.join(FILE_NAME);
-        let (manifest, source) = if let Some(path) = &self.seal {
-            let seal = Seal::open(path)?;
-            let file_differs = !manifest::read(&outer).is_ok_and(|text| text == seal.text());
-            (seal.manifest()?, Source::Seal { seal, file_differs })
-        } else {
-            let text = manifest::read(&outer)?;
-            (Manifest::parse(&text)?, Source::File(text))
-        };
+        let (manifest, source) =
+            if let Some(seal) = self.seal.as_deref().map(Seal::open).transpose()?.or_else(|| self.held.cloned()) {
+                let file_differs = !manifest::read(&outer).is_ok_and(|text| text == seal.text());
+                (seal.manifest()?, Source::Seal { seal, file_differs })
+            } else {
+                let text = manifest::read(&outer)?;
+                (Manifest::parse(&text)?, Source::File(text))
+            };
         let ignored = |folder: &PathBuf| {
             format!("{} is ignored: this project's whitelist is {}", folder.join(FILE_NAME).display(), outer.display())
         };

@@ -2,11 +2,11 @@
 
 use std::{ffi::OsString, path::Path};
 
-use nix::unistd::Pid;
-
 use super::invocation::{self, Request};
 use crate::{
+    broker::{Operation, client},
     error::{Error, Outcome, Result},
+    jail,
     plan::{self, Actor, Plan, Scope},
     project::{Location, Project},
     report::{self, Reporter, help},
@@ -22,7 +22,9 @@ enum Served {
 }
 
 pub fn main(args: Vec<OsString>) -> u8 {
-    main_as(Actor::Agent, args)
+    let Some(socket) = location().as_ref().and_then(client::find) else { return main_as(Actor::Agent, args) };
+    let (format, _) = invocation::parse(Actor::Agent, args.clone());
+    client::forward(&socket, Operation::Call(args)).unwrap_or_else(|error| Reporter::new(format).finish(&Err(error)))
 }
 
 /// `pipelinectl run` is this same program, with the owner's authority.
@@ -41,7 +43,7 @@ fn serve(actor: Actor, request: Request, reporter: &mut Reporter) -> Result<Serv
         Request::Help(task) => show_help(load(reporter)?, actor, task.as_deref(), reporter)?,
         Request::Attest(task) => {
             reporter.about(&task);
-            attest(&task, Pid::this())?;
+            attest(&task)?;
             if reporter.is_json() {
                 report::print_json(&reporter.summary(&Ok(())))?;
             }
@@ -116,11 +118,16 @@ fn call(
     Ok(Served::Answered)
 }
 
-fn attest(task: &str, process: Pid) -> Result<()> {
+fn location() -> Option<Location> {
     // The folder comes first: a variable could point at a project made up for the purpose.
-    let named = || Location::find(Path::new(&std::env::var_os("PIPELINE_ROOT")?));
-    let location = Location::here().ok().or_else(named);
-    if location.as_ref().is_some_and(|found| attest::is_inside(&found.state().path(attest::FILE), process, Some(task)))
+    Location::here().ok().or_else(|| Location::find(Path::new(&std::env::var_os("PIPELINE_ROOT")?)))
+}
+
+fn attest(task: &str) -> Result<()> {
+    let location = location();
+    if location
+        .as_ref()
+        .is_some_and(|found| attest::is_inside(&found.state().path(attest::FILE), jail::caller(), Some(task)))
     {
         return Ok(());
     }

@@ -3,6 +3,7 @@
 mod action;
 mod commands;
 pub mod deadline;
+pub mod perimeter;
 pub mod places;
 pub mod rules;
 mod search;

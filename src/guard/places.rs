@@ -64,7 +64,7 @@ impl<'a> Places<'a> {
         Self { root, home: env::home_dir(), policy, of_git: OnceCell::new() }
     }
 
-    fn of_git(&self) -> &[PathBuf] {
+    pub fn of_git(&self) -> &[PathBuf] {
         self.of_git.get_or_init(|| protected_in_git(self.root))
     }
 
@@ -73,13 +73,13 @@ impl<'a> Places<'a> {
         [paths::normalize(path), paths::resolve(path)]
     }
 
-    fn listed<'l>(&self, list: &'l PathList, path: &Path, is_dir: bool) -> Option<&'l PathRule> {
+    pub fn listed<'l>(&self, list: &'l PathList, path: &Path, is_dir: bool) -> Option<&'l PathRule> {
         let in_project = || list.find(path.strip_prefix(self.root).ok()?, is_dir, |rule| !rule.in_home);
         let in_home = || list.find(path.strip_prefix(self.home.as_ref()?).ok()?, is_dir, |rule| rule.in_home);
         in_project().or_else(in_home)
     }
 
-    fn base_of(&self, rule: &PathRule) -> Option<&Path> {
+    pub fn base_of(&self, rule: &PathRule) -> Option<&Path> {
         if rule.in_home { self.home.as_deref() } else { Some(self.root) }
     }
 

@@ -30,7 +30,7 @@ pub use self::{
     gates::{FinishGate, Gates},
     guard::{CommandPattern, Decision, Exposure, Permission, Policy, Rule},
     paths::{PathList, PathRule},
-    task::{Effect, Requirement, Step, Task},
+    task::{Effect, Grants, Requirement, Step, Task},
     value::{Bytes, Limit, Span},
     yaml::read,
 };

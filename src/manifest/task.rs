@@ -28,6 +28,8 @@ pub struct Task {
     pub exposes: Vec<Exposure>,
     /// Files that must be as they were sealed.
     pub pinned: PathList,
+    /// In the jail: the protected paths and secrets that are opened for this task's own steps.
+    pub grants: Grants,
     /// Arguments by name, in the order of their positions.
     pub args: IndexMap<String, Arg>,
     /// Calls that must succeed first. Each runs once per invocation.
@@ -136,6 +138,21 @@ pub struct Retry {
     pub attempts: u32,
     /// The first wait, which doubles each time; 1s if unset.
     pub delay: Option<Span>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Grants {
+    /// Protected paths that the task may change.
+    pub write: PathList,
+    /// Secrets that the task may read. A task with `pinned` also sees the other paths that are listed.
+    pub read: PathList,
+}
+
+impl Grants {
+    pub fn is_empty(&self) -> bool {
+        self.write.is_empty() && self.read.is_empty()
+    }
 }
 
 /// A lock's name, or a map with `name` and `wait`.

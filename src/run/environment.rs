@@ -1,11 +1,19 @@
 //! The variables that a step gets: a known base from the caller, and then only what `tasks.yaml` names.
 
-use std::{collections::BTreeMap, env, ffi::OsString, fs, io, path::Path};
+use std::{
+    collections::BTreeMap,
+    env,
+    ffi::OsString,
+    fs,
+    io::{self, Read},
+    path::Path,
+};
 
 use gix_glob::{wildmatch, wildmatch::Mode};
 
 use crate::{
     error::{Error, Outcome, Result},
+    jail,
     manifest::{Manifest, Task},
     text,
 };
@@ -79,14 +87,15 @@ impl Caller {
     }
 }
 
-/// The entries of an env file, or `None` if there is no such file.
-pub fn read_file(root: &Path, name: &str) -> Result<Option<Vec<(String, String)>>> {
+/// The entries of the env file `name`, which resolves to `path`, or `None` if there is no such file.
+pub fn read_file(path: &Path, name: &str) -> Result<Option<Vec<(String, String)>>> {
     let refuse = |why: String, next: &str| Error::new(Outcome::Config, format!("the env file {name}{why}"), next);
-    let path = root.join(name);
     if path.metadata().is_ok_and(|file| file.len() > MOST_FILE_BYTES) {
         return Err(refuse(" is larger than the limit of 1 MiB".into(), "ask the owner to check `env_files`"));
     }
-    let bytes = match fs::read(&path) {
+    let mut bytes = Vec::new();
+    let file = if jail::service().is_some() { jail::open_exact(path) } else { fs::File::open(path) };
+    match file.and_then(|file| file.take(MOST_FILE_BYTES).read_to_end(&mut bytes)) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
         read => {
             read.map_err(|cause| refuse(format!(" can't be read: {cause}"), "ask the owner to make it readable"))?

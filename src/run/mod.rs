@@ -1,6 +1,7 @@
 //! Carrying out a plan: locks first, then each call's requirements, steps, undo and clean-up.
 
 mod authority;
+mod cell;
 mod command;
 mod effects;
 mod environment;
@@ -13,8 +14,6 @@ mod step;
 
 use std::{collections::HashMap, ffi::OsString, time::Instant};
 
-use nix::unistd::Pid;
-
 pub use self::authority::fingerprint;
 use self::{
     effects::Progress,
@@ -25,6 +24,7 @@ use crate::{
     error::{Error, Outcome, Result, StateResult},
     event::{self, CallId, Event},
     manifest::{Permission, Task},
+    paths,
     plan::{Call, Plan, Visit, Walk},
     project::Project,
     report::Reporter,
@@ -123,7 +123,9 @@ fn known_secrets<'a>(project: &'a Project, tasks: impl Iterator<Item = &'a Task>
     let names: std::collections::BTreeSet<_> =
         project.manifest.env_files.iter().chain(tasks.flat_map(|task| &task.env_files)).collect();
     let mut secrets = Secrets::default();
-    let files = names.into_iter().filter_map(|name| environment::read_file(&project.root, name).ok().flatten());
+    let files = names
+        .into_iter()
+        .filter_map(|name| environment::read_file(&paths::resolve(&project.root.join(name)), name).ok().flatten());
     files.flatten().for_each(|(_, value)| secrets.add(&value));
     secrets
 }
@@ -131,7 +133,7 @@ fn known_secrets<'a>(project: &'a Project, tasks: impl Iterator<Item = &'a Task>
 impl Runner<'_> {
     /// Everything that can turn the whole plan away. The locks are held until the result is dropped.
     fn admit(&mut self) -> Result<Vec<std::fs::File>> {
-        if attest::is_inside(&self.project.state.path(attest::FILE), Pid::this(), None) {
+        if attest::is_inside(&self.project.state.path(attest::FILE), crate::jail::caller(), None) {
             let call = &self.plan.call().id.call;
             let message = format!("a step can't call `{} {call}` on its own project", self.plan.actor.program());
             return Err(Error::new(
@@ -234,7 +236,11 @@ impl Runner<'_> {
         let Project { manifest, root, .. } = self.project;
         let mut from_files = Vec::new();
         for name in manifest.env_files.iter().chain(&call.task.env_files) {
-            match environment::read_file(root, name)? {
+            let real = paths::resolve(&root.join(name));
+            if !self.may_load(call, name, &real)? {
+                continue;
+            }
+            match environment::read_file(&real, name)? {
                 Some(entries) => from_files.extend(entries),
                 None => self.recorder.reporter.note(&format!("the env file {name} does not exist, so it is skipped")),
             }

@@ -5,6 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use nix::unistd::{Pid, getpgid};
+
 use super::{
     Runner,
     command::{self, Context, c_string},
@@ -14,6 +16,7 @@ use super::{
 use crate::{
     error::{Error, Outcome, Result},
     event::{self, Event, StepId, StepResult},
+    jail,
     manifest::Step,
     paths,
     plan::Call,
@@ -67,7 +70,7 @@ impl Runner<'_> {
             interactive: step.interactive == Some(true),
             cleanup,
         };
-        let launch = self.prepare(execution);
+        let launch = Launch { cell: self.cell(execution.call)?, ..self.prepare(execution) };
         let mut watcher = Watcher { recorder: &mut self.recorder, execution, launch, since: Instant::now() };
         let finished = self.watchdog.supervise(&job, &mut watcher);
         self.recorder.reporter.clear_live();
@@ -136,7 +139,11 @@ impl Runner<'_> {
             grace: step.grace.or(task.grace).or(manifest.grace).map_or(Duration::from_secs(2), |grace| grace.0),
             detach: step.detach == Some(true),
             closed_stdin: step.workers() > 1 || execution.number == 0,
-            foreground: (step.interactive == Some(true)).then(|| nix::unistd::getpgrp().as_raw()),
+            foreground: (step.interactive == Some(true))
+                .then(|| getpgid(Some(jail::caller())).ok())
+                .flatten()
+                .map(Pid::as_raw),
+            cell: None,
         }
     }
 

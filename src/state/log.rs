@@ -41,7 +41,9 @@ pub fn prune(state: &State, keep: usize) {
 impl Log {
     pub fn create(state: &State, run: &str, most: u64) -> Result<Self> {
         let path = path(state, run);
-        let file = super::open(&path).and_then(|file| file.lock().map(|()| file)).writing(&path)?;
+        let file = super::open(&path).writing(&path)?;
+        // Logs are open to readers, and none may hold up a run.
+        let _ = file.try_lock();
         Ok(Self { path, file, most, length: 0, dropped: 0 })
     }
 

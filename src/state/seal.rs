@@ -1,12 +1,12 @@
 //! The copy of the whitelist that the owner has seen, and the fingerprints of its pinned files.
 
 use std::{
-    cell::OnceCell,
     collections::BTreeMap,
     fmt::Display,
     fs,
     io::ErrorKind,
     path::{Path, PathBuf},
+    sync::OnceLock,
 };
 
 use serde::Deserialize;
@@ -31,12 +31,13 @@ pub struct Store {
     in_git: Option<PathBuf>,
 }
 
+#[derive(Clone)]
 pub struct Seal {
     path: PathBuf,
     pub files: Files,
     /// Kept for `pins`, which most calls never need.
     json: Vec<u8>,
-    pins: OnceCell<Pins>,
+    pins: OnceLock<Pins>,
 }
 
 #[derive(Deserialize)]
@@ -92,6 +93,10 @@ impl Store {
 }
 
 impl Seal {
+    pub fn in_memory(files: Files, pins: Pins) -> Self {
+        Self { path: PathBuf::new(), files, json: Vec::new(), pins: pins.into() }
+    }
+
     pub fn open(path: &Path) -> Result<Self> {
         if !path.is_file() {
             return Err(damaged(path, "it is not a readable file"));
@@ -99,7 +104,7 @@ impl Seal {
         let json = fs::read(path).map_err(|cause| damaged(path, cause))?;
         match serde_json::from_slice(&json).map_err(|cause| damaged(path, cause))? {
             StoredFiles { v: VERSION, files } if files.contains_key(FILE_NAME) => {
-                Ok(Self { path: path.into(), files, json, pins: OnceCell::new() })
+                Ok(Self { path: path.into(), files, json, pins: OnceLock::new() })
             }
             StoredFiles { v: VERSION, .. } => Err(damaged(path, format!("it holds no {FILE_NAME}"))),
             StoredFiles { .. } => Err(damaged(path, "another release wrote it")),

@@ -2,6 +2,8 @@
 
 use std::{
     ffi::{CString, OsStr},
+    fs::File,
+    io::{self, Read, Write},
     os::{
         fd::{AsRawFd, BorrowedFd},
         unix::ffi::OsStrExt,
@@ -15,12 +17,14 @@ use nix::{
     sys::{
         signal::{SigSet, Signal},
         stat::Mode,
+        wait::waitpid,
     },
-    unistd::{Pid, chdir},
+    unistd::{Pid, chdir, dup2_stderr, dup2_stdin, dup2_stdout, execve, setpgid, setsid},
 };
 use serde::{Deserialize, Serialize};
 
-use super::system;
+use super::{signals, system};
+use crate::jail::Cell;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Command {
@@ -44,21 +48,55 @@ pub struct Launch {
     /// The process group to join in order to share its terminal. Other steps get a session of their own, where
     /// reading a terminal can't stop them with SIGTTIN.
     pub foreground: Option<i32>,
+    /// Set for a call from inside a jail.
+    pub cell: Option<Cell>,
 }
 
 impl Launch {
     pub(super) fn spawn(&self, stdout: BorrowedFd<'_>, stderr: BorrowedFd<'_>) -> Result<Pid, String> {
+        if let Some(cell) = &self.cell {
+            return self.spawn_in(cell, stdout, stderr).unwrap_or_else(|cause| Err(cause.to_string()));
+        }
+        let (actions, attributes) = self.settings(stdout, stderr).map_err(nix::errno::Errno::desc)?;
+        self.start(|Command { program, argv }| posix_spawn(program.as_c_str(), &actions, &attributes, argv, &self.env))
+    }
+
+    fn start<T>(&self, mut start: impl FnMut(&Command) -> nix::Result<T>) -> Result<T, String> {
         let shown = |name: &CString| OsStr::from_bytes(name.as_bytes()).display().to_string();
         chdir(self.dir.as_c_str()).map_err(|cause| format!("its folder {}: {}", shown(&self.dir), cause.desc()))?;
-        let (actions, attributes) = self.settings(stdout, stderr).map_err(nix::errno::Errno::desc)?;
         let mut failure = String::new();
-        for Command { program, argv } in &self.commands {
-            match posix_spawn(program.as_c_str(), &actions, &attributes, argv, &self.env) {
-                Ok(process) => return Ok(process),
-                Err(cause) => failure = format!("{}: {}", shown(program), cause.desc()),
+        for command in &self.commands {
+            match start(command) {
+                Ok(started) => return Ok(started),
+                Err(cause) => failure = format!("{}: {}", shown(&command.program), cause.desc()),
             }
         }
         Err(failure)
+    }
+
+    /// `posix_spawn` can't enter a namespace. A child that fails says why through a pipe, which `exec` closes.
+    fn spawn_in(&self, cell: &Cell, stdout: BorrowedFd<'_>, stderr: BorrowedFd<'_>) -> io::Result<Result<Pid, String>> {
+        let (mut reader, mut writer) = io::pipe()?;
+        let set_up = || {
+            dup2_stdout(stdout).and_then(|()| dup2_stderr(stderr))?;
+            if self.closed_stdin {
+                dup2_stdin(File::open("/dev/null")?)?;
+            }
+            // A group in another session can't be joined.
+            self.foreground
+                .and_then(|group| setpgid(Pid::this(), Pid::from_raw(group)).ok())
+                .map_or_else(|| setsid().map(drop), Ok)?;
+            signals::reset_for_exec();
+            cell.enter()
+        };
+        let child = system::fork(move || {
+            let exec = |()| self.start(|Command { program, argv }| execve(program, argv, &self.env));
+            let Err(why) = set_up().map_err(|cause| format!("its jail: {cause}")).and_then(exec);
+            writer.write_all(why.as_bytes()).is_ok()
+        })?;
+        let mut why = String::new();
+        reader.read_to_string(&mut why)?;
+        Ok(if why.is_empty() { Ok(child) } else { waitpid(child, None).map(|_| Err(why))? })
     }
 
     fn settings(

@@ -11,7 +11,7 @@ use std::{
 
 use nix::{
     sys::{signal::Signal, wait::waitpid},
-    unistd::{ForkResult, Pid, fork},
+    unistd::Pid,
 };
 
 use super::{
@@ -40,18 +40,14 @@ impl Pool {
                 continue;
             }
             let (ours, theirs) = UnixStream::pair()?;
-            // SAFETY: the runner has one thread, so the child may do anything.
-            match unsafe { fork() }? {
-                ForkResult::Parent { child } => self.keepers[slot] = Some((child, ours)),
-                ForkResult::Child => {
-                    // A sibling's socket held open here would hide the runner's death from that sibling.
-                    drop(ours);
-                    self.keepers.clear();
-                    let served = std::panic::catch_unwind(|| keeper::serve(theirs, &self.attest_file));
-                    // SAFETY: the runner's destructors must not run in its copy.
-                    unsafe { libc::_exit(i32::from(!matches!(served, Ok(Ok(()))))) }
-                }
-            }
+            let mut ours = Some(ours);
+            let keeper = system::fork(|| {
+                // A sibling's socket held open here would hide the runner's death from that sibling.
+                ours = None;
+                self.keepers.clear();
+                keeper::serve(theirs, &self.attest_file).is_ok()
+            })?;
+            self.keepers[slot] = ours.map(|socket| (keeper, socket));
         }
         Ok(())
     }

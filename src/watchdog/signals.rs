@@ -22,6 +22,9 @@ const ECHO: Duration = Duration::from_millis(250);
 const FROM_KEYBOARD: u64 = 1;
 
 static PENDING: AtomicU64 = AtomicU64::new(0);
+/// Marks a relayed signal that came from the keyboard.
+const TYPED: u8 = 0x80;
+static RELAYED: AtomicI32 = AtomicI32::new(-1);
 static WAKE: AtomicI32 = AtomicI32::new(-1);
 
 pub struct Signals {
@@ -52,8 +55,54 @@ pub fn take(signal: Signal) -> bool {
 }
 
 /// Forgets a Ctrl-C that was typed at an interactive step, and says whether there was one.
-pub(super) fn take_keyboard_interrupt() -> bool {
+pub fn take_keyboard_interrupt() -> bool {
     take_bits(FROM_KEYBOARD) && take_bits(1 << libc::SIGINT | 1 << libc::SIGQUIT)
+}
+
+/// Takes each byte that arrives on `stream` for a signal to this process, and its end for SIGTERM.
+pub fn relay_from(stream: &UnixStream) -> io::Result<()> {
+    extern "C" fn relay(_: libc::c_int) {
+        let (errno, mut byte) = (Errno::last_raw(), 0u8);
+        // SAFETY: `byte` is valid for the call, and `recv` and `raise` are safe in a handler.
+        unsafe {
+            let read = libc::recv(RELAYED.load(SeqCst), (&raw mut byte).cast(), 1, libc::MSG_DONTWAIT);
+            if read >= 0 || Errno::last() != Errno::EAGAIN {
+                PENDING.fetch_or(u64::from(byte & TYPED != 0), SeqCst);
+                let named = STOPPING.into_iter().find(|signal| *signal as u8 == byte & !TYPED);
+                libc::raise(named.unwrap_or(Signal::SIGTERM) as libc::c_int);
+            }
+        }
+        Errno::set_raw(errno);
+    }
+    RELAYED.store(stream.as_raw_fd(), SeqCst);
+    // SAFETY: the handler is safe, as above, and `fcntl` takes no pointer here.
+    unsafe {
+        sigaction(Signal::SIGIO, &SigAction::new(SigHandler::Handler(relay), SaFlags::SA_RESTART, SigSet::empty()))?;
+        Errno::result(libc::fcntl(stream.as_raw_fd(), libc::F_SETOWN, libc::getpid()))?;
+        Errno::result(libc::fcntl(stream.as_raw_fd(), libc::F_SETFL, libc::O_ASYNC))?;
+    }
+    // The caller may have gone already.
+    relay(0);
+    Ok(())
+}
+
+fn set_all(signals: impl IntoIterator<Item = Signal>, handler: SigHandler) {
+    for signal in signals {
+        // SAFETY: the callers pass the default or the ignoring handler, which run no code.
+        let _ = unsafe { nix::sys::signal::signal(signal, handler) };
+    }
+}
+
+/// For a fork that leaves its parent's catcher, and the terminal's foreground, behind.
+pub fn reset_for_background() {
+    set_all(STOPPING.into_iter().chain([Signal::SIGCHLD]), SigHandler::SigDfl);
+    set_all([Signal::SIGTTOU], SigHandler::SigIgn);
+}
+
+/// An ignored signal would stay ignored in the new program.
+pub(super) fn reset_for_exec() {
+    set_all([Signal::SIGPIPE, Signal::SIGTTOU], SigHandler::SigDfl);
+    let _ = SigSet::empty().thread_set_mask();
 }
 
 impl Signals {
@@ -91,6 +140,13 @@ impl Signals {
 
     pub fn drain(&self) {
         while (&self.reader).read(&mut [0; 64]).is_ok_and(|length| length == 64) {}
+    }
+
+    /// The interrupt that has arrived, if any, for [`relay_from`] at the other end of a socket.
+    pub fn as_bytes(&mut self) -> Vec<u8> {
+        self.drain();
+        let typed = if PENDING.load(SeqCst) & FROM_KEYBOARD == 0 { 0 } else { TYPED };
+        self.interrupt().map(|signal| signal.to_le_bytes()[0] | typed).into_iter().collect()
     }
 
     pub fn interrupt(&mut self) -> Option<i32> {

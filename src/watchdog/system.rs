@@ -1,10 +1,15 @@
 //! All that the watchdog needs from Linux alone. Elsewhere it falls back on process groups.
 
-use std::{fs, os::fd::RawFd, str::FromStr};
+use std::{
+    fs,
+    os::fd::RawFd,
+    panic::{AssertUnwindSafe, catch_unwind},
+    str::FromStr,
+};
 
 use nix::{
     sys::signal::{Signal, kill, killpg},
-    unistd::{Pid, getpgid, getpgrp},
+    unistd::{ForkResult, Pid, getpgid, getpgrp},
 };
 
 /// Makes this process the parent of any descendant that loses its own, so that none can slip away.
@@ -91,4 +96,22 @@ pub(super) fn close_all_but(kept: &[RawFd]) {
         // SAFETY: the caller ends with `_exit`, so no owner closes these again.
         unsafe { libc::close(fd) };
     }
+}
+
+/// Runs `work` in a copy of this process, which must have one thread. The copy exits 0 if `work` returns true.
+pub fn fork(work: impl FnOnce() -> bool) -> std::io::Result<Pid> {
+    // SAFETY: with one thread, the child may do anything. It ends with `_exit`, since the parent's destructors must
+    // not run in its copy.
+    unsafe {
+        match nix::unistd::fork()? {
+            ForkResult::Parent { child } => Ok(child),
+            ForkResult::Child => libc::_exit(i32::from(!catch_unwind(AssertUnwindSafe(work)).unwrap_or(false))),
+        }
+    }
+}
+
+/// For a process with one thread.
+pub fn set_variable(name: &str, value: &std::ffi::OsStr) {
+    // SAFETY: no other thread can be reading the environment.
+    unsafe { std::env::set_var(name, value) };
 }

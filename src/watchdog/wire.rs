@@ -14,8 +14,8 @@ use nix::{
 };
 use serde::{Serialize, de::DeserializeOwned};
 
-/// Well above what Linux allows for a command line and its environment.
-const MOST_BYTES: usize = 16 << 20;
+/// Above the largest message: a step's pinned files.
+const MOST_BYTES: usize = 160 << 20;
 
 pub fn send(mut socket: &UnixStream, message: &impl Serialize, fds: &[BorrowedFd<'_>]) -> io::Result<()> {
     let mut frame = postcard::to_extend(message, vec![0; 4]).map_err(io::Error::other)?;
@@ -45,7 +45,7 @@ pub fn receive<T: DeserializeOwned>(mut socket: &UnixStream) -> io::Result<(T, V
     if length > MOST_BYTES {
         return Err(io::Error::other("the message is too long"));
     }
-    let mut body = vec![0; length];
-    socket.read_exact(&mut body)?;
+    let mut body = Vec::with_capacity(length.min(64 << 10));
+    socket.take(length as u64).read_to_end(&mut body)?;
     Ok((postcard::from_bytes(&body).map_err(io::Error::other)?, fds))
 }

@@ -14,6 +14,7 @@ use nix::{
 };
 
 use crate::{
+    broker::{Operation, client},
     clients::{Answer, Client, Moment, Payload},
     event::Event,
     gates::{
@@ -46,12 +47,27 @@ const EXIT_BLOCK: u8 = 2;
 pub fn run() -> u8 {
     let due = Instant::now() + PATIENCE;
     let mut bytes = Vec::new();
-    let payload = Arc::new(match read_stdin(&mut bytes, due) {
+    let payload = match read_stdin(&mut bytes, due) {
         Ok(()) => Payload::parse(&bytes),
         Err(cause) => Payload::salvage(&bytes, cause.to_string()),
-    });
-    // A stdin that used up the time still leaves some to see whether there is a project at all.
-    let limit = time_until(due).max(LEAST_PATIENCE);
+    };
+    let Some(socket) = locate(&payload).as_ref().and_then(client::find) else {
+        // A stdin that used up the time still leaves some to see whether there is a project at all.
+        return respond(payload, time_until(due).max(LEAST_PATIENCE));
+    };
+    client::forward(&socket, Operation::Hook(bytes)).unwrap_or_else(|error| match payload.moment {
+        Moment::BeforeTool => refuse(&Arc::new(payload), failed(error.message, &error.next)),
+        _ => 0,
+    })
+}
+
+/// For a payload that the broker was handed.
+pub fn answer(payload: &[u8]) -> u8 {
+    respond(Payload::parse(payload), PATIENCE)
+}
+
+fn respond(payload: Payload, limit: Duration) -> u8 {
+    let payload = Arc::new(payload);
     let answer = match payload.moment {
         Moment::BeforeTool => return before_tool(&payload, limit),
         Moment::Start => in_project(&payload, GATE_PATIENCE, start).map(|told| told.map(Answer::Context)),
@@ -93,6 +109,9 @@ fn time_until(due: Instant) -> Duration {
 
 /// The agent's own folder comes last, so that a `cd` out of the project does not switch the guard off.
 fn locate(payload: &Payload) -> Option<Location> {
+    if Location::is_held() {
+        return Location::here().ok();
+    }
     let named = ROOT_VARIABLES.iter().filter_map(env::var_os).map(Into::into);
     let folders = payload.roots.iter().cloned().chain(named).chain(env::current_dir()).chain(payload.cwd.clone());
     folders.filter(|folder| folder.is_absolute()).find_map(|folder| Location::find(&paths::resolve(&folder)))
@@ -173,6 +192,10 @@ fn before_tool(payload: &Arc<Payload>, limit: Duration) -> u8 {
             "try a simpler or narrower call; if that fails too, ask the owner to run `pipelinectl check`",
         ),
     };
+    refuse(payload, verdict)
+}
+
+fn refuse(payload: &Arc<Payload>, verdict: Verdict) -> u8 {
     let verdict = if payload.can_ask { verdict } else { Verdict { decision: Decision::Deny, ..verdict } };
     let answer = if verdict.decision == Decision::Ask { Answer::Ask } else { Answer::Deny };
     let is_answered = report::print_json(&payload.spell(&answer(verdict.message()))).is_ok();

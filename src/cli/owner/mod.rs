@@ -9,6 +9,7 @@ mod export;
 mod history;
 mod hook;
 mod install;
+mod jail;
 mod prompt;
 mod reset;
 mod run;
@@ -20,6 +21,7 @@ use std::ffi::OsString;
 use clap::{Parser, Subcommand};
 
 use crate::{
+    broker::{Operation, client},
     error::{Error, Outcome, Result},
     project::{Location, Project},
     report::{self, Format, Reporter},
@@ -64,11 +66,28 @@ enum Command {
     Install(install::Args),
     /// Check what is staged, or a range of commits, for secrets and shortcuts
     Scan(scan::Args),
+    /// Run a command with protected paths read-only and secrets unreadable
+    Jail(jail::Args),
     /// Answer a client's hook: its payload on stdin, the verdict on stdout
     Hook,
     /// List the words that may follow, for the completion scripts
     #[command(hide = true)]
     Complete(complete::Args),
+}
+
+impl Command {
+    /// What the broker does for an agent.
+    fn is_for_agents(&self) -> bool {
+        matches!(
+            self,
+            Self::Check | Self::Explain(_) | Self::History(_) | Self::Audit | Self::Scan(_) | Self::Export(_)
+        )
+    }
+
+    /// These need no state of their own.
+    fn works_in_the_jail(&self) -> bool {
+        matches!(self, Self::Complete(_) | Self::Hook)
+    }
 }
 
 /// The flags that every subcommand shares.
@@ -88,10 +107,10 @@ impl Options {
 
 pub fn main(args: Vec<OsString>) -> u8 {
     // It runs before every tool call, and clap would take much of its time.
-    if args == ["hook"] {
+    if args == ["hook"] && crate::jail::service().is_none() {
         return hook::run();
     }
-    let cli = match Cli::try_parse_from(args) {
+    let cli = match Cli::try_parse_from(&args) {
         Ok(cli) => cli,
         Err(stop) => {
             let _ = stop.print();
@@ -99,7 +118,14 @@ pub fn main(args: Vec<OsString>) -> u8 {
         }
     };
     let options = Options { json: cli.json, yes: cli.yes };
+    let broker = Location::here().ok().as_ref().and_then(client::find).filter(|_| !cli.command.works_in_the_jail());
     let result = match cli.command {
+        _ if let Some(socket) = broker => client::forward(&socket, Operation::Control(args)),
+        command if crate::jail::service().is_some() && !command.is_for_agents() => {
+            let next = "ask the owner to run it outside the jail; `pipeline help` lists what you can run";
+            Err(Error::new(Outcome::Refused, "this is the owner's to do, and can't be done from inside the jail", next))
+        }
+        Command::Jail(args) => jail::run(&args),
         Command::Export(args) => export::run(&args),
         Command::Seal(args) => seal::run(&args, options),
         Command::Approve(args) => approve::run(&args, options),

@@ -6,8 +6,6 @@ use std::{
     time::Duration,
 };
 
-use nix::unistd::Pid;
-
 use super::Options;
 use crate::{
     error::{Error, Outcome, Result},
@@ -19,7 +17,7 @@ use crate::{
 
 /// A task's step is not the owner, whatever it answers.
 pub fn refuse_inside_step(state: &State, subcommand: &str) -> Result<()> {
-    if !attest::is_inside(&state.path(attest::FILE), Pid::this(), None) {
+    if !attest::is_inside(&state.path(attest::FILE), crate::jail::caller(), None) {
         return Ok(());
     }
     let message = format!("a step can't call `pipelinectl {subcommand}` on its own project");

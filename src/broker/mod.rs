@@ -1,0 +1,39 @@
+//! The process outside a jail that does, for the agent inside, what the agent may ask for.
+//!
+//! Each request is served by a fork that runs the ordinary program, against the project as the broker holds it, with
+//! the caller's streams. Whatever that fork starts goes back into a jail.
+
+pub mod client;
+mod handler;
+mod keep_up;
+mod server;
+
+use std::{ffi::OsString, path::PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+pub use self::server::run;
+
+#[derive(Serialize, Deserialize)]
+pub enum Operation {
+    /// The words after `pipeline`.
+    Call(Vec<OsString>),
+    /// The words after `pipelinectl`.
+    Control(Vec<OsString>),
+    /// A client's payload.
+    Hook(Vec<u8>),
+}
+
+/// Sent with stdin, stdout and stderr attached. The caller then sends the number of each signal that it gets, and the
+/// answer is one byte: the exit code.
+#[derive(Serialize, Deserialize)]
+struct Request {
+    operation: Operation,
+    cwd: PathBuf,
+    wants_no_colour: bool,
+    /// Git's hooks get this for a commit that does not go by the usual index.
+    git_index: Option<OsString>,
+}
+
+/// Carries out an operation in this process, and returns its exit code.
+pub type Program = fn(Operation) -> u8;

@@ -1,0 +1,107 @@
+//! Namespaces and mounts: a view of the file system that a process can't get out of.
+//!
+//! Landlock can't say "all of the project but `data/`", so the paths are covered with mounts, in a user namespace that
+//! needs no privilege.
+#![allow(unsafe_code)]
+
+mod layout;
+mod lockdown;
+mod mounts;
+mod namespaces;
+
+use std::{
+    fs::File,
+    io,
+    os::{fd::OwnedFd, unix::process::CommandExt},
+    path::{Path, PathBuf},
+    process::Command,
+    sync::OnceLock,
+};
+
+use nix::unistd::Pid;
+
+pub use self::{
+    layout::{Cover, Layout},
+    lockdown::can_scope_signals,
+};
+use crate::paths;
+
+/// The way into the namespaces that the agent's own are copied from.
+pub struct Door {
+    pub user: OwnedFd,
+    pub mount: OwnedFd,
+}
+
+/// Set in a process that serves a request from inside a jail. It is outside itself, so all that it starts must go in.
+pub struct Service {
+    pub door: Door,
+    pub caller: Pid,
+    /// The broker's socket, as seen from outside.
+    pub socket: PathBuf,
+}
+
+static SERVICE: OnceLock<Service> = OnceLock::new();
+
+/// Where a step runs.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub enum Cell {
+    /// With the agent's reach.
+    Agents,
+    Own(Layout),
+}
+
+pub fn serve(service: Service) {
+    let _ = SERVICE.set(service);
+}
+
+pub fn service() -> Option<&'static Service> {
+    SERVICE.get()
+}
+
+/// The process on whose behalf this one acts.
+pub fn caller() -> Pid {
+    service().map_or_else(Pid::this, |service| service.caller)
+}
+
+/// Opens a path that has been resolved, unless a link has been slipped into it since.
+pub fn open_exact(path: &Path) -> io::Result<File> {
+    mounts::open(path, nix::fcntl::OFlag::O_RDONLY | nix::fcntl::OFlag::O_NONBLOCK).map(Into::into)
+}
+
+/// Puts this process into the agent's jail. It must have one thread.
+pub fn build(layout: &Layout) -> io::Result<Door> {
+    namespaces::unshare()?;
+    mounts::apply(layout)?;
+    let door = namespaces::door()?;
+    // Root keeps its powers inside, for sandboxes and containers of its own. In a copy of the mounts, they are locked.
+    namespaces::unshare()?;
+    lockdown::apply().map(|()| door)
+}
+
+impl Cell {
+    /// Puts this process into the cell. It must have one thread, and must then change to its folder.
+    pub fn enter(&self) -> io::Result<()> {
+        match (self, service()) {
+            (Self::Own(layout), _) => namespaces::unshare().and_then(|()| mounts::apply(layout))?,
+            (Self::Agents, Some(service)) => namespaces::join(&service.door)?,
+            (Self::Agents, None) => return Err(io::Error::other("there is no jail to join")),
+        }
+        lockdown::give_up_mounting().and_then(|()| lockdown::apply())
+    }
+}
+
+/// Covers the paths that have appeared, or were replaced from outside. Leaves this process in the jail.
+pub fn repair(door: &Door, layout: &Layout) -> io::Result<()> {
+    namespaces::join(door).and_then(|()| mounts::cover_what_is_bare(layout))
+}
+
+/// In the service of a jail, makes a helper such as git run with the agent's reach: the agent can plant code for it.
+pub fn confine(command: &mut Command) {
+    if service().is_none() {
+        return;
+    }
+    let dir = paths::resolve(command.get_current_dir().unwrap_or("/".as_ref()));
+    let dir = std::ffi::CString::new(dir.into_os_string().into_encoded_bytes()).unwrap_or_default();
+    // SAFETY: joining makes system calls only, and allocates nothing.
+    unsafe { command.pre_exec(move || Cell::Agents.enter().and_then(|()| Ok(nix::unistd::chdir(dir.as_c_str())?))) };
+}

@@ -1,0 +1,72 @@
+//! For a call from inside a jail: what each task is let at.
+
+use std::path::Path;
+
+use super::Runner;
+use crate::{
+    error::{Error, Outcome, Result},
+    guard::perimeter::Perimeter,
+    jail::{self, Cell},
+    plan::Call,
+    project::Project,
+};
+
+/// They are copied into memory for each step.
+const MOST_PINNED_BYTES: usize = 128 << 20;
+
+impl Runner<'_> {
+    /// `None` outside a jail.
+    pub(super) fn cell(&self, call: &Call<'_>) -> Result<Option<Cell>> {
+        let (Some(service), task) = (jail::service(), call.task) else { return Ok(None) };
+        if task.grants.is_empty() && task.pinned.is_empty() {
+            return Ok(Some(Cell::Agents));
+        }
+        let pinned = (!task.pinned.is_empty()).then(|| self.project.verified_files(&call.id.task)).transpose()?;
+        if pinned.iter().flatten().map(|file| file.content.len()).sum::<usize>() > MOST_PINNED_BYTES {
+            let message = format!("`{}` pins more than the jail's limit of 128 MiB", call.id.task);
+            return Err(Error::new(
+                Outcome::Config,
+                message,
+                "ask the owner to list large files under `guard.protected` instead",
+            ));
+        }
+        Ok(Some(Cell::Own(Perimeter::survey(self.project, &task.grants).layout(&service.socket, pinned))))
+    }
+
+    /// The runner is outside the jail, so it must not read for a task what the task could not. `real` is where the env
+    /// file `name` leads.
+    pub(super) fn may_load(&mut self, call: &Call<'_>, name: &String, real: &Path) -> Result<bool> {
+        let Project { root, manifest, .. } = self.project;
+        if jail::service().is_none() {
+            return Ok(true);
+        }
+        let places = crate::guard::places::Places::new(root, &manifest.guard);
+        let spelt = crate::paths::normalize(&root.join(name));
+        let is_secret = |path: &Path| places.secret_as_spelt(path, false).is_some();
+        let is_granted = |path: &Path| places.listed(&call.task.grants.read, path, false).is_some();
+        // A link that is itself a secret is held in place, so it speaks for its target.
+        let judged = if is_secret(&spelt) { &spelt } else { real };
+        let (task, is_state) =
+            (&call.id.task, real.starts_with(self.project.state.path("")) || real.starts_with("/proc"));
+        let (why, remedy) = if is_state || (is_secret(judged) && !is_granted(judged)) {
+            ("is a secret that it has no `read` grant for", format!("add `grants: {{read: [{name}]}}` to `{task}`"))
+        } else if !call.task.pinned.is_empty()
+            && real.exists()
+            && !is_secret(judged)
+            && places.protection_as_spelt(real, false).is_none()
+        {
+            (
+                "is open to edits, which could change what its pinned code does",
+                format!("list {name} under `guard.protected`"),
+            )
+        } else {
+            return Ok(true);
+        };
+        if call.task.env_files.contains(name) {
+            let message = format!("`{task}` can't run in the jail: its env file {name} {why}");
+            return Err(Error::new(Outcome::Refused, message, format!("ask the owner to {remedy}")));
+        }
+        self.recorder.reporter.note(&format!("`{task}` runs without the env file {name}, which {why}"));
+        Ok(false)
+    }
+}
