@@ -15,6 +15,7 @@ mod git;
 mod guard;
 mod jail;
 mod manifest;
+mod mcp;
 mod paths;
 mod plan;
 mod project;

@@ -17,6 +17,7 @@ pub static SETUP: Setup = Setup {
     signs: &[".claude", "CLAUDE.md"],
     instructions: |_| owned(&["CLAUDE.md", "AGENTS.md"]),
     wiring,
+    mcp: |_| Wiring::mcp_server(".mcp.json", Syntax::Strict),
     trust_step: "start it at the project's root (in a subfolder it loads no hooks), and accept its trust dialog",
 };
 

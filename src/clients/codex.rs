@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{
-    Answer, HOOK_TIMEOUT_SECONDS, Protocol, Setup, claude, lists,
+    Answer, HOOK_TIMEOUT_SECONDS, MCP_COMMAND, Protocol, Setup, claude, lists,
     payload::{Envelope, has_any},
-    wiring::{Syntax, Wiring, owned},
+    wiring::{Content, Syntax, Wiring, owned},
 };
 use crate::{
     manifest::{Decision, Rule},
@@ -18,6 +18,7 @@ pub static SETUP: Setup = Setup {
     signs: &[".codex"],
     instructions: |_| owned(&["AGENTS.md"]),
     wiring,
+    mcp,
     trust_step: "trust the project, then trust its hooks under /hooks; until then, they are skipped in silence",
 };
 
@@ -43,6 +44,12 @@ fn wiring(project: &Project) -> Vec<Wiring> {
         Wiring::json(".codex/hooks.json", Syntax::Strict, hooks),
         Wiring::whole(".codex/rules/pipeline.rules", "#", &rules),
     ]
+}
+
+fn mcp(_: &Project) -> Wiring {
+    let [program, args @ ..] = MCP_COMMAND;
+    let settings = format!("command = {}\nargs = {}", json!(program), json!(args));
+    Wiring { file: ".codex/config.toml".into(), content: Content::TomlServer(settings) }
 }
 
 fn forbid(rule: &Rule) -> String {

@@ -14,6 +14,7 @@ pub static SETUP: Setup = Setup {
     signs: &[".github/copilot-instructions.md", ".github/hooks", ".github/instructions"],
     instructions: |_| owned(&["AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"]),
     wiring,
+    mcp: claude::SETUP.mcp,
     trust_step: "trust the folder when it asks; until then, hooks are skipped in silence",
 };
 

@@ -19,6 +19,7 @@ pub static SETUP: Setup = Setup {
     signs: &[".gemini", "GEMINI.md"],
     instructions: |root| chosen_instructions(root).unwrap_or_else(|| owned(&["GEMINI.md"])),
     wiring,
+    mcp: |_| Wiring::mcp_server(SETTINGS, Syntax::Comments),
     trust_step: "start it at the project's root (in a subfolder it loads no hooks), and trust the folder",
 };
 

@@ -28,6 +28,8 @@ use crate::{
 const HOOK_COMMAND: &str = "pipelinectl hook";
 /// Well past the hook's own deadline, since a client that gives up lets the call through.
 const HOOK_TIMEOUT_SECONDS: u32 = 30;
+const MCP_NAME: &str = "pipeline";
+const MCP_COMMAND: [&str; 2] = ["pipelinectl", "mcp"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -70,6 +72,8 @@ struct Setup {
     instructions: fn(&Path) -> Vec<String>,
     /// The file that holds the hook comes first.
     wiring: fn(&Project) -> Vec<Wiring>,
+    /// Where it looks for the project's MCP servers.
+    mcp: fn(&Project) -> Wiring,
     /// What the user must do before the hook runs.
     trust_step: &'static str,
 }
@@ -135,7 +139,7 @@ pub fn status(project: &Project) -> Vec<Status> {
         client,
         shows_signs: client.shows_signs(&project.root),
         is_installed: client.is_installed(project),
-        is_up_to_date: install::Plan::to_install(project, &[client]).is_settled(),
+        is_up_to_date: install::Plan::to_install(project, &[client], false).is_settled(),
         has_fired: client.fired_mark(&project.state).exists(),
     };
     Client::ALL.map(of).into()

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    Answer, Moment, Protocol, Setup, lists,
+    Answer, MCP_COMMAND, MCP_NAME, Moment, Protocol, Setup, lists,
     payload::{Envelope, event_name, has_any},
     wiring::{Entry, Syntax, Wiring, owned},
 };
@@ -14,6 +14,7 @@ pub static SETUP: Setup = Setup {
     signs: &[".opencode", "opencode.json", "opencode.jsonc"],
     instructions: |_| owned(&["AGENTS.md", "CLAUDE.md"]),
     wiring,
+    mcp,
     trust_step: "restart it; it loads the plugin without asking",
 };
 
@@ -47,14 +48,19 @@ impl Protocol for Plugin {
 }
 
 fn wiring(project: &Project) -> Vec<Wiring> {
-    let config = if project.root.join("opencode.jsonc").exists() { "opencode.jsonc" } else { "opencode.json" };
     // The last match wins, so denials come last.
     let entries = [Decision::Allow, Decision::Deny].into_iter().flat_map(|decision| {
         let entry = move |prefix| Entry::property(&["permission", "bash"], format!("{prefix} *"), decision.to_string());
         lists::prefixes(&project.manifest.guard, decision).into_iter().map(entry)
     });
-    vec![
-        Wiring::whole(".opencode/plugins/pipeline.js", "//", include_str!("opencode.js")),
-        Wiring::json(config, Syntax::CommentsAndTrailingCommas, entries),
-    ]
+    vec![Wiring::whole(".opencode/plugins/pipeline.js", "//", include_str!("opencode.js")), config(project, entries)]
+}
+
+fn mcp(project: &Project) -> Wiring {
+    config(project, [Entry::property(&["mcp"], MCP_NAME, json!({"type": "local", "command": MCP_COMMAND}))])
+}
+
+fn config(project: &Project, entries: impl IntoIterator<Item = Entry>) -> Wiring {
+    let file = if project.root.join("opencode.jsonc").exists() { "opencode.jsonc" } else { "opencode.json" };
+    Wiring::json(file, Syntax::CommentsAndTrailingCommas, entries)
 }

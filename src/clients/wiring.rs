@@ -1,7 +1,9 @@
 //! What a client's files must hold, as data. `install/` puts it there and takes it out.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
+
+use super::{MCP_COMMAND, MCP_NAME};
 
 /// Is in the first line of each file that is ours as a whole.
 pub const GENERATED_MARK: &str = "Written by `pipelinectl install`, which replaces any edit.";
@@ -16,6 +18,8 @@ pub enum Content {
     /// Entries in a JSON file that is shared with the user.
     Entries(Syntax, Vec<Entry>),
     Whole(String),
+    /// The settings of our MCP server, in a TOML file that is shared with the user.
+    TomlServer(String),
 }
 
 /// What the client accepts. A file that it would reject is not written to, since the hook in it would never run.
@@ -43,6 +47,23 @@ impl Wiring {
     /// `comment` starts a comment in the file's language.
     pub fn whole(file: &str, comment: &str, text: &str) -> Self {
         Self { file: file.into(), content: Content::Whole(format!("{comment} {GENERATED_MARK}\n{text}")) }
+    }
+
+    /// The MCP server, in the form that most clients share.
+    pub fn mcp_server(file: &str, syntax: Syntax) -> Self {
+        let [program, args @ ..] = MCP_COMMAND;
+        Self::json(
+            file,
+            syntax,
+            [Entry::property(&["mcpServers"], MCP_NAME, json!({"command": program, "args": args}))],
+        )
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        match &self.content {
+            Content::Entries(_, entries) => entries,
+            Content::Whole(_) | Content::TomlServer(_) => &[],
+        }
     }
 }
 

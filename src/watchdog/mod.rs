@@ -11,6 +11,7 @@ mod pool;
 pub mod signals;
 mod supervise;
 pub mod system;
+pub mod tether;
 pub mod wire;
 mod worker;
 

@@ -1,1 +1,333 @@
+//! `pipelinectl mcp`, spoken to as a client would, and `install --mcp`.
 
+use std::{
+    io::{BufRead, BufReader, Write},
+    path::Path,
+    process::{Child, Stdio},
+    sync::mpsc::{Receiver, channel},
+    thread,
+    time::Duration,
+};
+
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
+use serde_json::{Value, json};
+
+use crate::support::{PIPELINECTL, Project, wait_until};
+
+const TASKS: &str = r#"
+tasks:
+  show:
+    effect: read
+    args:
+      first: {type: text, default: one}
+      count: {type: int, default: 2}
+      note: {type: text, option: true, default: none}
+      is_loud: {type: flag}
+      rest: {many: true, flags: [-x, -k TEXT]}
+    run: echo "<$first|$count|$note|$is_loud|$*>"
+  pick:
+    description: Pick one
+    args: {source: {choices: [a, b]}, tag: {pattern: 'v\d|x', default: x}}
+    idempotent: true
+    run: touch ran
+  ship: {effect: read, run: 'true', post: [announce]}
+  announce: {internal: true, effect: irreversible, run: touch ran}
+  wipe: {permission: never, run: touch ran}
+  publish: {permission: ask, run: touch ran}
+  web:build: {run: echo colon}
+  web.build: {run: echo dot}
+  größe: {run: echo umlaut}
+  flood: {run: 'cat; seq 300000; printf "\033[31mred\033[0m \0 \377\n"; exit 3', hint: Look closer.}
+  wait: {run: 'echo waiting; echo $$ > pid; until [ -e go ]; do sleep 0.02; done', finally: [tidy]}
+  tidy: {internal: true, run: 'echo tidying; touch tidied'}
+"#;
+
+struct Client {
+    server: Child,
+    messages: Receiver<String>,
+}
+
+impl Client {
+    fn start(project: &Project) -> Self {
+        Self::start_as(project, &["mcp"])
+    }
+
+    fn start_as(project: &Project, args: &[&str]) -> Self {
+        let mut server =
+            project.command(PIPELINECTL).args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let (sender, messages) = channel();
+        let lines = BufReader::new(server.stdout.take().unwrap()).lines();
+        thread::spawn(move || lines.map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        Self { server, messages }
+    }
+
+    fn connect(project: &Project) -> Self {
+        let mut client = Self::start(project);
+        client.initialize();
+        client
+    }
+
+    fn initialize(&mut self) {
+        let params =
+            json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
+        assert_eq!(self.ask("initialize", &params)["result"]["protocolVersion"], "2025-06-18");
+        self.write(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+    }
+
+    fn write(&mut self, line: impl std::fmt::Display) {
+        writeln!(self.server.stdin.as_ref().unwrap(), "{line}").unwrap();
+    }
+
+    fn send(&mut self, id: &str, method: &str, params: &Value) {
+        self.write(json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}));
+    }
+
+    /// Every line on the way must be JSON.
+    fn next(&self, is_wanted: impl Fn(&Value) -> bool) -> Value {
+        let read = || serde_json::from_str(&self.messages.recv_timeout(Duration::from_mins(2)).unwrap()).unwrap();
+        std::iter::repeat_with(read).find(is_wanted).unwrap()
+    }
+
+    fn ask(&mut self, method: &str, params: &Value) -> Value {
+        self.send("ask", method, params);
+        self.next(|message| message["id"] == "ask")
+    }
+
+    fn tools(&mut self) -> Vec<Value> {
+        self.ask("tools/list", &json!({}))["result"]["tools"].as_array().unwrap().clone()
+    }
+
+    fn call(&mut self, tool: &str, arguments: &Value) -> Value {
+        self.ask("tools/call", &json!({"name": tool, "arguments": arguments}))["result"].take()
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        let _ = self.server.kill();
+        let _ = self.server.wait();
+    }
+}
+
+fn text(result: &Value) -> &str {
+    result["content"][0]["text"].as_str().unwrap()
+}
+
+#[test]
+fn each_callable_task_is_a_tool_with_a_schema_and_the_hints_of_its_plan() {
+    let project = Project::new(TASKS);
+    let tools = Client::connect(&project).tools();
+    let titles: Vec<_> = tools.iter().map(|tool| &tool["title"]).collect();
+    assert_eq!(titles, ["show", "pick", "ship", "publish", "web:build", "web.build", "größe", "flood", "wait"]);
+    let hints = |index: usize| {
+        ["readOnlyHint", "destructiveHint", "idempotentHint"].map(|hint| tools[index]["annotations"][hint] == true)
+    };
+    assert_eq!([0, 1, 2, 3].map(hints), [[true, false, true], [false, false, true], [false, true, false], [false; 3]]);
+    let source = json!({"type": "string", "enum": ["a", "b"], "description": "one of a, b"});
+    let pick = &tools[1]["inputSchema"];
+    assert_eq!((&pick["properties"]["source"], &pick["required"]), (&source, &json!(["source"])));
+    assert_eq!(pick["properties"]["tag"]["pattern"], r"^(?:v\d|x)$");
+    assert_eq!(pick["additionalProperties"], false);
+    let show = &tools[0]["inputSchema"]["properties"];
+    assert_eq!(["count", "is_loud", "rest"].map(|name| &show[name]["type"]), ["integer", "boolean", "array"]);
+    assert_eq!(show["count"]["default"], 2);
+    assert!(show["rest"]["description"].as_str().unwrap().contains("-x, -k TEXT"));
+    assert!(!project.has(".pipeline"));
+}
+
+#[test]
+fn an_odd_name_gets_a_valid_one_that_no_other_task_has() {
+    let project = Project::new(TASKS);
+    let mut client = Client::connect(&project);
+    let tools = client.tools();
+    for (tool, says) in tools[4..].iter().zip(["colon", "dot", "umlaut"]) {
+        let name = tool["name"].as_str().unwrap();
+        assert!(name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'), "{name}");
+        assert!(text(&client.call(name, &json!({}))).contains(says));
+    }
+    let taken = tools[4]["name"].as_str().unwrap();
+    project.write("tasks.yaml", format!("{TASKS}  {taken}: {{run: echo plain}}\n  {}: {{run: x}}", "a".repeat(65)));
+    let now = client.tools();
+    assert_ne!(now[4]["name"], taken);
+    assert_eq!(now[5]["name"], tools[5]["name"]);
+    assert!(now[10]["name"].as_str().unwrap().len() <= 64);
+    assert!(text(&client.call(taken, &json!({}))).contains("plain"));
+}
+
+#[test]
+fn values_reach_the_step_and_are_never_taken_for_flags() {
+    let project = Project::new(TASKS);
+    let mut client = Client::connect(&project);
+    for (arguments, shown) in [
+        (json!({"note": null, "is_loud": false}), "<one|2|none||>"),
+        (json!({"count": -3, "is_loud": true}), "<one|-3|none|1|>"),
+        (json!({"first": "--dry-run", "note": "--help", "count": 10.0}), "<--dry-run|10|--help||>"),
+        (json!({"first": "--", "note": "a=b\nc"}), "<--|2|a=b\nc||>"),
+        (json!({"rest": ["-k", "a or b", "c"]}), "<one|2|none||-k a or b c>"),
+    ] {
+        let result = client.call("show", &arguments);
+        assert!(text(&result).contains(shown), "{result}");
+        assert_eq!((&result["isError"], &result["structuredContent"]["outcome"]), (&json!(false), &json!("ok")));
+        assert!(
+            project.read(".pipeline/journal.jsonl").contains(result["structuredContent"]["run_id"].as_str().unwrap())
+        );
+    }
+}
+
+#[test]
+fn a_wrong_call_is_a_tool_error_with_the_next_step_and_runs_nothing() {
+    let project = Project::new(TASKS);
+    let mut client = Client::connect(&project);
+    for (tool, arguments, outcome, says) in [
+        ("pick", json!({}), "usage", "`source` is missing"),
+        ("pick", json!({"source": "c"}), "usage", "is not one of a, b"),
+        ("pick", json!({"source": 1}), "usage", "not a JSON string"),
+        ("pick", json!({"sorce": "a"}), "usage", "did you mean `source`"),
+        ("show", json!({"count": "1"}), "usage", "not a JSON integer"),
+        ("show", json!({"count": 1.5}), "usage", "not a whole number"),
+        ("show", json!({"is_loud": "true"}), "usage", "not a JSON boolean"),
+        ("show", json!({"rest": "a"}), "usage", "not a JSON array"),
+        ("show", json!({"rest": ["--is-loud"]}), "usage", "not a flag"),
+        ("show", json!({"first": "a\0"}), "usage", "NUL"),
+        ("announce", json!({}), "usage", "internal"),
+        ("wipe", json!({}), "refused", "only the owner"),
+        ("publish", json!({}), "refused", "pipelinectl approve"),
+        ("help", json!({}), "usage", "not a tool"),
+        ("--attest", json!({}), "usage", "not a tool"),
+    ] {
+        let result = client.call(tool, &arguments);
+        assert!(result["isError"] == true && result["structuredContent"]["outcome"] == outcome, "{result}");
+        assert!(text(&result).contains(says) && text(&result).contains("\nnext: "), "{result}");
+    }
+    assert!(!project.has("ran"));
+}
+
+#[test]
+fn output_is_clean_and_bounded_and_keeps_its_end() {
+    let project = Project::new(TASKS);
+    let result = Client::connect(&project).call("flood", &json!({}));
+    let text = text(&result);
+    assert!(text.len() < 17_000 && text.starts_with("[... earlier output is cut"));
+    assert!(text.contains("300000\nred \\u{0} \u{fffd}\n") && text.contains("hint: Look closer."), "{text}");
+    assert_eq!((&result["isError"], &result["structuredContent"]["exit_code"]), (&json!(true), &json!(3)));
+    assert_eq!(result["structuredContent"]["output"], text);
+}
+
+#[test]
+fn a_long_call_reports_progress_and_holds_up_no_other() {
+    let project = Project::new(TASKS);
+    let mut client = Client::connect(&project);
+    client.send("long", "tools/call", &json!({"name": "wait", "_meta": {"progressToken": 7}}));
+    assert_eq!(client.next(|message| message["params"]["message"] == "waiting")["params"]["progressToken"], 7);
+    assert_eq!(client.call("show", &json!({}))["isError"], false);
+    project.write("go", "");
+    assert_eq!(client.next(|message| message["id"] == "long")["result"]["isError"], false);
+}
+
+#[test]
+fn a_task_stops_and_cleans_up_when_its_caller_gives_up() {
+    fn signal(client: &Client, signal: Signal) {
+        kill(Pid::from_raw(client.server.id().cast_signed()), signal).unwrap();
+    }
+    let ways: [fn(&mut Client); 4] = [
+        |client| {
+            client.write(json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": "w"}}));
+        },
+        |client| drop(client.server.stdin.take()),
+        |client| signal(client, Signal::SIGTERM),
+        |client| signal(client, Signal::SIGKILL),
+    ];
+    for (way, give_up) in ways.into_iter().enumerate() {
+        let project = Project::new(TASKS);
+        let mut client = Client::connect(&project);
+        client.send("w", "tools/call", &json!({"name": "wait"}));
+        wait_until("the step runs", || project.read("pid").ends_with('\n'));
+        give_up(&mut client);
+        wait_until(&format!("way {way} tidies up"), || project.has("tidied"));
+        assert!(!Path::new("/proc").join(project.read("pid").trim()).exists());
+        if way == 0 {
+            assert_eq!(client.call("show", &json!({}))["isError"], false);
+        } else {
+            wait_until("the server ends", || client.server.try_wait().unwrap().is_some());
+        }
+    }
+}
+
+#[test]
+fn discovery_stray_lines_and_a_broken_file_do_not_end_the_server() {
+    let project = Project::new(TASKS);
+    let mut client = Client::start(&project);
+    for line in ["", "{", "[1]", r#"{"jsonrpc":"2.0","id":9,"result":{}}"#] {
+        client.write(line);
+    }
+    assert_eq!(client.ask("server/discover", &json!({}))["error"]["code"], -32601);
+    let meta = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    });
+    assert!(client.ask("server/discover", &json!({"_meta": meta}))["result"]["capabilities"]["tools"].is_object());
+    client.initialize();
+    project.write("tasks.yaml", "tasks: [");
+    assert!(client.ask("tools/list", &json!({}))["error"]["message"].as_str().unwrap().contains("next: "));
+    assert_eq!(client.call("show", &json!({}))["structuredContent"]["outcome"], "config");
+    project.ctl(&["mcp"]).exits(78).prints("");
+}
+
+#[test]
+fn a_registration_outlasts_a_plain_install_and_goes_with_remove() {
+    const OWN: [(&str, &str); 2] =
+        [(".codex/config.toml", "# mine\n[mcp_servers.x]\ncommand = 'x'"), (".mcp.json", r#"{"mcpServers": {}}"#)];
+    let install = ["install", "claude", "codex", "gemini", "copilot", "opencode", "cursor"];
+    for is_fresh_clone in [false, true] {
+        let project = Project::new(TASKS);
+        for (file, content) in OWN {
+            project.write(file, content);
+        }
+        project.ctl(&install).ok().never_says("mcp.json");
+        project.ctl(&[&install[..], &["--mcp"]].concat()).ok();
+        if is_fresh_clone {
+            project.sh("rm -r .pipeline").ok();
+        }
+        project.ctl(&install).ok().says("Nothing to change.");
+        project.ctl(&["check"]).never_says("behind");
+        let settings = |file| serde_json::from_str::<Value>(&project.read(file)).unwrap();
+        for file in [".mcp.json", ".gemini/settings.json", ".cursor/mcp.json"] {
+            assert_eq!(settings(file)["mcpServers"]["pipeline"], json!({"command": "pipelinectl", "args": ["mcp"]}));
+        }
+        assert_eq!(settings("opencode.json")["mcp"]["pipeline"]["command"], json!(["pipelinectl", "mcp"]));
+        assert!(project.read(OWN[0].0).contains("[mcp_servers.pipeline]\ncommand = \"pipelinectl\"\nargs = [\"mcp\"]"));
+        project.ctl(&["install", "--remove", "claude"]).ok().never_says(".mcp.json");
+        project.ctl(&["install", "--remove"]).ok();
+        project.sh("grep -rl pipelinectl . --exclude-dir .pipeline").prints("");
+        assert_eq!(project.read(OWN[0].0), OWN[0].1);
+        assert!(is_fresh_clone || project.read(OWN[1].0) == OWN[1].1);
+    }
+}
+
+#[test]
+fn toml_that_an_edit_would_harm_is_left_alone() {
+    const FILE: &str = ".codex/config.toml";
+    let project = Project::new(TASKS);
+    for (content, code) in [("model = ", 1), ("mcp_servers = {}", 1), ("[mcp_servers.pipeline]\ncommand = 'own'", 0)] {
+        project.write(FILE, content).ctl(&["install", "codex", "--mcp"]).exits(code);
+        project.ctl(&["install", "--remove"]).ok();
+        assert_eq!(project.read(FILE), content);
+    }
+    project.write(FILE, "").ctl(&["install", "codex", "--mcp"]).ok();
+    project.write(FILE, project.read(FILE) + "enabled = false\n");
+    project.ctl(&["install", "--remove"]).exits(1).says("its marked block must hold all");
+}
+
+#[test]
+fn it_serves_from_inside_the_jail() {
+    let tasks = "{granted: {grants: {write: [/data/]}, run: touch data/x}, plain: {run: touch data/y}}";
+    let project = Project::new(&format!("guard: {{protected: [/data/]}}\ntasks: {tasks}"));
+    let mut client = Client::start_as(&project, &["jail", "--", "pipelinectl", "mcp"]);
+    client.initialize();
+    for (name, outcome) in [("granted", "ok"), ("plain", "failed")] {
+        assert_eq!(client.ask("tools/call", &json!({"name": name}))["result"]["structuredContent"]["outcome"], outcome);
+    }
+}

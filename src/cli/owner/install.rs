@@ -21,10 +21,13 @@ pub struct Args {
     /// If none is named: those that the project shows signs of, and git if it has a commit or finish gate
     #[arg(value_name = "CLIENT")]
     targets: Vec<Target>,
+    /// Also register the MCP server, which offers the tasks as tools
+    #[arg(long)]
+    mcp: bool,
     /// Show the difference, and write nothing
     #[arg(long)]
     dry_run: bool,
-    /// Take out what was installed
+    /// Take out what was installed, the MCP server included
     #[arg(long)]
     remove: bool,
 }
@@ -64,7 +67,8 @@ pub fn run(args: &Args, options: Options) -> Result<u8> {
     let project = super::project()?;
     let targets = chosen(args, &project)?;
     let clients: Vec<_> = targets.iter().filter_map(|target| target.client()).collect();
-    let mut plan = if args.remove { Plan::to_remove(&project, &clients) } else { Plan::to_install(&project, &clients) };
+    let mut plan =
+        if args.remove { Plan::to_remove(&project, &clients) } else { Plan::to_install(&project, &clients, args.mcp) };
     if targets.contains(&Target::Git) {
         if args.remove { plan.remove_git_hook() } else { plan.install_git_hook() }
     }

@@ -10,6 +10,7 @@ mod history;
 mod hook;
 mod install;
 mod jail;
+mod mcp;
 mod prompt;
 mod reset;
 mod run;
@@ -70,6 +71,8 @@ enum Command {
     Jail(jail::Args),
     /// Answer a client's hook: its payload on stdin, the verdict on stdout
     Hook,
+    /// Serve the tasks as MCP tools, on stdin and stdout
+    Mcp,
     /// List the words that may follow, for the completion scripts
     #[command(hide = true)]
     Complete(complete::Args),
@@ -86,7 +89,7 @@ impl Command {
 
     /// These need no state of their own.
     fn works_in_the_jail(&self) -> bool {
-        matches!(self, Self::Complete(_) | Self::Hook)
+        matches!(self, Self::Complete(_) | Self::Hook | Self::Mcp)
     }
 }
 
@@ -138,6 +141,7 @@ pub fn main(args: Vec<OsString>) -> u8 {
         Command::Install(args) => install::run(&args, options),
         Command::Scan(args) => scan::run(&args, options),
         Command::Hook => Ok(hook::run()),
+        Command::Mcp => mcp::run(),
         Command::Complete(args) => complete::run(&args),
     };
     result.unwrap_or_else(|error| Reporter::new(Format { json: options.json, quiet: false }).finish(&Err(error)))

@@ -62,6 +62,15 @@ pub fn strip(text: &str, syntax: Syntax, added: &Added) -> Edited {
     Ok(Some(layout.restore(&left).filter(|original| value(original) == value(&left)).unwrap_or(left)))
 }
 
+/// Whether the file has all these properties, with the same values.
+pub fn has(text: &str, syntax: Syntax, entries: &[Entry]) -> bool {
+    let is_in = |document: &Document, entry: &Entry| {
+        let path: Vec<_> = entry.at.iter().chain(&entry.key).cloned().collect();
+        document.find(&path).is_some_and(|node| holds(&node, entry))
+    };
+    Document::parse(text, syntax).is_ok_and(|document| entries.iter().all(|entry| is_in(&document, entry)))
+}
+
 struct Document {
     has_bom: bool,
     root: CstRootNode,

@@ -4,6 +4,7 @@ mod block;
 mod git_hook;
 mod json;
 mod record;
+mod toml;
 
 use std::{
     fs, io,
@@ -14,7 +15,10 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 pub use self::git_hook::GitHook;
-use self::record::{Added, Record};
+use self::{
+    block::INSTRUCTIONS,
+    record::{Added, Record},
+};
 use super::{
     Client,
     wiring::{Content, GENERATED_MARK, Wiring},
@@ -57,16 +61,21 @@ impl<'a> Plan<'a> {
         Self { project, record, files: IndexMap::new(), git_hook: None, problems: Vec::new() }
     }
 
-    pub fn to_install(project: &'a Project, clients: &[Client]) -> Self {
+    /// Without `with_mcp`, an MCP server that was registered earlier stays as it is.
+    pub fn to_install(project: &'a Project, clients: &[Client], with_mcp: bool) -> Self {
         let mut plan = Self::new(project);
         for client in clients {
             let is_installed = client.is_installed(project);
-            for wiring in (client.setup().wiring)(project) {
+            let Files { hooks, mcp } = Files::of(project, *client, with_mcp);
+            for wiring in hooks {
                 plan.wire(&wiring, is_installed);
+            }
+            if let Some(mcp) = mcp.filter(|_| with_mcp) {
+                plan.wire(&mcp, is_registered(project, &mcp));
             }
             let file = instruction_file(project, *client);
             plan.record.note_what_is_empty(&project.root, &file);
-            plan.edit(&file, |text| block::add(text.unwrap_or_default()).map(Some));
+            plan.edit(&file, |text| INSTRUCTIONS.add(text.unwrap_or_default()).map(Some));
         }
         plan
     }
@@ -76,16 +85,25 @@ impl<'a> Plan<'a> {
         let real = |file: &str| paths::resolve(&project.root.join(file));
         let staying =
             Client::ALL.into_iter().filter(|client| !clients.contains(client) && client.is_installed(project));
-        let needed: Vec<_> = staying.map(|client| real(&instruction_file(project, client))).collect();
+        let mut spared: Vec<_> = staying
+            .flat_map(|client| [instruction_file(project, client), (client.setup().mcp)(project).file])
+            .map(|file| real(&file))
+            .collect();
         for client in clients {
             let is_installed = client.is_installed(project);
-            for wiring in (client.setup().wiring)(project) {
+            let Files { hooks, mcp } = Files::of(project, *client, false);
+            for wiring in hooks {
                 plan.unwire(&wiring, is_installed);
             }
-            for file in (client.setup().instructions)(&project.root).iter().filter(|file| !needed.contains(&real(file)))
+            if let Some(mcp) = mcp.filter(|mcp| !spared.contains(&real(&mcp.file))) {
+                plan.unwire(&mcp, is_registered(project, &mcp));
+                // Two clients may share it, and its record is spent now.
+                spared.push(real(&mcp.file));
+            }
+            for file in (client.setup().instructions)(&project.root).iter().filter(|file| !spared.contains(&real(file)))
             {
                 let keep_empty = plan.record.was_empty(&project.root, &real(file));
-                plan.edit(file, |text| text.map_or(Ok(None), |text| block::remove(text, keep_empty)));
+                plan.edit(file, |text| text.map_or(Ok(None), |text| INSTRUCTIONS.remove(text, keep_empty)));
             }
         }
         plan
@@ -156,6 +174,9 @@ impl<'a> Plan<'a> {
                     _ => Ok(Some(new.clone())),
                 });
             }
+            Content::TomlServer(settings) => {
+                self.edit(file, |text| toml::add(text.unwrap_or_default(), settings));
+            }
             Content::Entries(syntax, entries) => {
                 let mut added = self.added(wiring, is_installed);
                 if self.edit(file, |text| json::merge(text, *syntax, entries, &mut added)) {
@@ -175,6 +196,11 @@ impl<'a> Plan<'a> {
                 self.edit(file, |text| text.map_or(Ok(None), |text| json::strip(text, *syntax, &added)))
             }
             (Content::Entries(..), None) => true,
+            (Content::TomlServer(_), _) => {
+                let root = &self.project.root;
+                let keep_empty = self.record.was_empty(root, &paths::resolve(&root.join(file)));
+                self.edit(file, |text| text.map_or(Ok(None), |text| toml::remove(text, keep_empty)))
+            }
         };
         if is_done {
             self.record.set(file, None);
@@ -205,6 +231,36 @@ impl<'a> Plan<'a> {
         }
         false
     }
+}
+
+/// A client's wiring, with each file once, since the record of what is ours goes by file.
+struct Files {
+    hooks: Vec<Wiring>,
+    /// `None` if the MCP server belongs in one of the others.
+    mcp: Option<Wiring>,
+}
+
+impl Files {
+    fn of(project: &Project, client: Client, with_mcp: bool) -> Self {
+        let (mut hooks, mcp) = ((client.setup().wiring)(project), (client.setup().mcp)(project));
+        let shared = hooks.iter_mut().find(|wiring| wiring.file == mcp.file).map(|wiring| &mut wiring.content);
+        let Some(Content::Entries(_, entries)) = shared else { return Self { hooks, mcp: Some(mcp) } };
+        if with_mcp || is_in_place(project, &mcp) {
+            entries.extend_from_slice(mcp.entries());
+        }
+        Self { hooks, mcp: None }
+    }
+}
+
+/// Whether the MCP server is in its file, and a client that reads that file is installed.
+fn is_registered(project: &Project, mcp: &Wiring) -> bool {
+    let reads_it = |client: &Client| (client.setup().mcp)(project).file == mcp.file;
+    is_in_place(project, mcp) && Client::ALL.into_iter().filter(reads_it).any(|client| client.is_installed(project))
+}
+
+fn is_in_place(project: &Project, mcp: &Wiring) -> bool {
+    let Content::Entries(syntax, entries) = &mcp.content else { return false };
+    fs::read_to_string(project.root.join(&mcp.file)).is_ok_and(|text| json::has(&text, *syntax, entries))
 }
 
 fn instruction_file(project: &Project, client: Client) -> String {

@@ -1,0 +1,125 @@
+//! A task's arguments as a JSON Schema, and a call's JSON as words for `pipeline`, which judges their values.
+
+use rmcp::model::JsonObject;
+use serde_json::{Value, json};
+
+use super::tools::Tool;
+use crate::{
+    error::{Error, Outcome, Result},
+    manifest::{Arg, Kind, Shape, Task},
+    report::help,
+    text::{did_you_mean, shorten},
+};
+
+/// Syntax that a client's regular expressions would reject, or read in another way.
+const RUST_ONLY: [&str; 12] = ["(?i", "(?m", "(?s", "(?x", "(?u", "(?U", "(?R", "(?-", "(?P", "[:", r"\A", r"\z"];
+
+pub fn schema(task: &Task) -> JsonObject {
+    let properties: JsonObject = task.args.iter().map(|(name, arg)| (name.clone(), property(arg))).collect();
+    let required: Vec<_> = task.args.iter().filter(|(_, arg)| arg.is_required()).map(|(name, _)| name).collect();
+    rmcp::model::object(
+        json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false}),
+    )
+}
+
+fn property(arg: &Arg) -> Value {
+    let mut schema = json!({"type": json_type(arg)});
+    // Flags and their values stand among the items, and would fit neither.
+    if arg.flags.is_empty() {
+        if let Some(choices) = &arg.choices {
+            schema["enum"] = json!(choices);
+        }
+        if let Some(pattern) = arg.pattern.as_ref().filter(|it| !RUST_ONLY.iter().any(|odd| it.source.contains(odd))) {
+            schema["pattern"] = format!("^(?:{})$", pattern.source).into();
+        }
+    }
+    let mut default = default(arg);
+    if arg.many {
+        schema = json!({"type": "array", "items": schema});
+        default = default.map(|value| json!([value]));
+    }
+    if let Some(default) = default {
+        schema["default"] = default;
+    }
+    schema["description"] = help::describe_arg(arg).into();
+    schema
+}
+
+/// Of one value, so with `many` of an item.
+fn json_type(arg: &Arg) -> &'static str {
+    match arg.kind() {
+        Kind::Flag => "boolean",
+        Kind::Int if arg.flags.is_empty() => "integer",
+        _ => "string",
+    }
+}
+
+/// An empty default only says that the argument may be left out.
+fn default(arg: &Arg) -> Option<Value> {
+    let text = arg.default.as_deref().filter(|text| !text.is_empty());
+    match json_type(arg) {
+        "boolean" => Some(false.into()),
+        "integer" => text?.parse::<i64>().ok().map(Into::into),
+        _ => text.map(Into::into),
+    }
+}
+
+/// What follows `pipeline`. No value can pass for a flag: it is joined to its option, or stands after `--`.
+pub fn words(tool: &Tool, given: &JsonObject) -> Result<Vec<String>> {
+    let spelt = spell(tool.task, given).map_err(|why| {
+        let each = tool.task.args.iter().map(|(name, arg)| format!("{name} ({})", help::describe_arg(arg)));
+        let wanted =
+            if tool.task.args.is_empty() { "no arguments".into() } else { each.collect::<Vec<_>>().join(", ") };
+        Error::new(Outcome::Usage, format!("`{}`: {why}", tool.name), format!("call `{}` with {wanted}", tool.name))
+    })?;
+    Ok([tool.task_name.into()].into_iter().chain(spelt).collect())
+}
+
+fn spell(task: &Task, given: &JsonObject) -> Result<Vec<String>, String> {
+    if let Some(unknown) = given.keys().find(|name| !task.args.contains_key(*name)) {
+        let near = did_you_mean(unknown, task.args.keys().map(String::as_str));
+        return Err(format!("there is no argument `{}`{near}", shorten(unknown, 80)));
+    }
+    let (mut options, mut positional, mut skipped) = (Vec::new(), Vec::new(), Vec::new());
+    for (name, arg) in &task.args {
+        // Models write null for what they mean to leave out.
+        let texts = match given.get(name).filter(|value| !value.is_null()) {
+            Some(value) => texts(arg, value).map_err(|why| format!("argument `{name}`: {why}"))?,
+            None if arg.is_required() => return Err(format!("the argument `{name}` is missing")),
+            None => Vec::new(),
+        };
+        let flag = Arg::long_flag(name);
+        match arg.shape() {
+            Shape::Switch => options.extend((texts == ["true"]).then_some(flag)),
+            Shape::Option => options.extend(texts.iter().map(|text| format!("{flag}={text}"))),
+            Shape::Positional | Shape::Many if texts.is_empty() => skipped.extend(arg.default.clone()),
+            Shape::Positional | Shape::Many => positional.extend(skipped.drain(..).chain(texts)),
+        }
+    }
+    Ok([options, vec!["--".into()], positional].concat())
+}
+
+fn texts(arg: &Arg, value: &Value) -> Result<Vec<String>, String> {
+    match value {
+        Value::Array(items) if arg.many => items.iter().map(|item| text(arg, item)).collect(),
+        _ if arg.many => Err(mismatch(value, "array")),
+        _ => Ok(vec![text(arg, value)?]),
+    }
+}
+
+fn text(arg: &Arg, value: &Value) -> Result<String, String> {
+    match (json_type(arg), value) {
+        ("boolean", Value::Bool(_)) => Ok(value.to_string()),
+        // To JSON Schema, 3.0 is an integer too.
+        ("integer", Value::Number(number)) => Ok(number.to_string().trim_end_matches(".0").into()),
+        // What is not even text can't be put on a command line.
+        ("string", Value::String(text)) => {
+            Kind::Text.admits(text).map(|()| text.clone()).map_err(|why| format!("its value {why}"))
+        }
+        (wanted, _) => Err(mismatch(value, wanted)),
+    }
+}
+
+fn mismatch(value: &Value, wanted: &str) -> String {
+    format!("{} is not a JSON {wanted}", shorten(&value.to_string(), 80))
+}

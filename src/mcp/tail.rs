@@ -1,0 +1,36 @@
+//! The end of a run's output, which holds the verdict.
+
+use crate::text::{one_line, printable, shorten};
+
+const MOST_BYTES: usize = 16 << 10;
+const CUT: &str = "[... earlier output is cut; the run's log has more ...]\n";
+
+#[derive(Default)]
+pub struct Tail {
+    bytes: Vec<u8>,
+}
+
+impl Tail {
+    /// Keeps more than is shown, so that a character or an escape sequence that is cut in two is seldom seen.
+    pub fn push(&mut self, bytes: &[u8]) {
+        self.bytes.extend_from_slice(bytes);
+        self.bytes.drain(..self.bytes.len().saturating_sub(2 * MOST_BYTES));
+    }
+
+    pub fn text(&self) -> String {
+        let text = self.plain();
+        let start = text.ceil_char_boundary(text.len().saturating_sub(MOST_BYTES));
+        let is_cut = start > 0 || self.bytes.len() == 2 * MOST_BYTES;
+        [if is_cut { CUT } else { "" }, text[start..].trim_end()].concat()
+    }
+
+    pub fn last_line(&self) -> Option<String> {
+        self.plain().lines().map(one_line).rfind(|line| !line.is_empty()).map(|line| shorten(&line, 200).into())
+    }
+
+    /// Each redrawing of a progress bar becomes a line.
+    fn plain(&self) -> String {
+        let text = String::from_utf8_lossy(&self.bytes).replace("\r\n", "\n").replace('\r', "\n");
+        printable(&console::strip_ansi_codes(&text)).into()
+    }
+}
