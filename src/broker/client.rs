@@ -11,6 +11,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use nix::sys::signal::Signal;
+
 use super::{Operation, Request};
 use crate::{
     error::{Error, Outcome, Result},
@@ -43,7 +45,7 @@ pub(super) fn by_short_path<T>(socket: &Path, open: impl FnOnce(PathBuf) -> io::
 }
 
 fn exchange(socket: &Path, operation: Operation) -> io::Result<u8> {
-    let mut signals = Signals::catch(STOPPING)?;
+    let mut signals = Signals::catch(STOPPING.into_iter().chain([Signal::SIGCONT]))?;
     let mut stream = by_short_path(socket, UnixStream::connect)?;
     let request = Request {
         operation,

@@ -12,8 +12,11 @@ use std::{
 
 use nix::{
     errno::Errno,
-    sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction},
+    sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, raise, sigaction},
+    unistd::Pid,
 };
+
+use super::system;
 
 pub const STOPPING: [Signal; 4] = [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP, Signal::SIGQUIT];
 /// `timeout` and some agent clients signal a process and then its group: that is one request, not two.
@@ -35,14 +38,17 @@ pub struct Signals {
 
 extern "C" fn note(signal: libc::c_int, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
     let errno = Errno::last_raw();
-    // SAFETY: with SA_SIGINFO the kernel passes a valid `info`, and `write` is safe in a handler.
-    unsafe {
-        let from_keyboard =
-            (signal == libc::SIGINT || signal == libc::SIGQUIT) && (*info).si_pid() == 0 && (*info).si_code > 0;
-        PENDING.fetch_or(1 << signal | u64::from(from_keyboard), SeqCst);
-        libc::write(WAKE.load(SeqCst), [0u8].as_ptr().cast(), 1);
-    }
+    // SAFETY: with SA_SIGINFO the kernel passes a valid `info`.
+    let from_keyboard =
+        (signal == libc::SIGINT || signal == libc::SIGQUIT) && unsafe { (*info).si_pid() == 0 && (*info).si_code > 0 };
+    flag(1 << signal | u64::from(from_keyboard));
     Errno::set_raw(errno);
+}
+
+fn flag(bits: u64) {
+    PENDING.fetch_or(bits, SeqCst);
+    // SAFETY: the byte outlives the call, and `write` is safe in a handler.
+    unsafe { libc::write(WAKE.load(SeqCst), [0u8].as_ptr().cast(), 1) };
 }
 
 fn take_bits(bits: u64) -> bool {
@@ -63,13 +69,21 @@ pub fn take_keyboard_interrupt() -> bool {
 pub fn relay_from(stream: &UnixStream) -> io::Result<()> {
     extern "C" fn relay(_: libc::c_int) {
         let (errno, mut byte) = (Errno::last_raw(), 0u8);
-        // SAFETY: `byte` is valid for the call, and `recv` and `raise` are safe in a handler.
-        unsafe {
-            let read = libc::recv(RELAYED.load(SeqCst), (&raw mut byte).cast(), 1, libc::MSG_DONTWAIT);
-            if read >= 0 || Errno::last() != Errno::EAGAIN {
+        // One SIGIO may stand for several bytes.
+        loop {
+            // SAFETY: `byte` is valid for the call, and `recv` is safe in a handler.
+            let read = unsafe { libc::recv(RELAYED.load(SeqCst), (&raw mut byte).cast(), 1, libc::MSG_DONTWAIT) };
+            if read == 1 && byte == Signal::SIGCONT as u8 {
+                flag(1 << libc::SIGCONT);
+            } else if read == 1 {
                 PENDING.fetch_or(u64::from(byte & TYPED != 0), SeqCst);
                 let named = STOPPING.into_iter().find(|signal| *signal as u8 == byte & !TYPED);
-                libc::raise(named.unwrap_or(Signal::SIGTERM) as libc::c_int);
+                let _ = raise(named.unwrap_or(Signal::SIGTERM));
+            } else {
+                if read == 0 || Errno::last() != Errno::EAGAIN {
+                    let _ = raise(Signal::SIGTERM);
+                }
+                break;
             }
         }
         Errno::set_raw(errno);
@@ -142,14 +156,19 @@ impl Signals {
         while (&self.reader).read(&mut [0; 64]).is_ok_and(|length| length == 64) {}
     }
 
-    /// The interrupt that has arrived, if any, for [`relay_from`] at the other end of a socket.
+    /// The signals that have arrived, for [`relay_from`] at the other end of a socket.
     pub fn as_bytes(&mut self) -> Vec<u8> {
         self.drain();
         let typed = if PENDING.load(SeqCst) & FROM_KEYBOARD == 0 { 0 } else { TYPED };
-        self.interrupt().map(|signal| signal.to_le_bytes()[0] | typed).into_iter().collect()
+        let resumed = take(Signal::SIGCONT).then_some(Signal::SIGCONT as u8);
+        resumed.into_iter().chain(self.interrupt().map(|signal| signal.to_le_bytes()[0] | typed)).collect()
     }
 
     pub fn interrupt(&mut self) -> Option<i32> {
+        // Ctrl-Z stops an interactive step, but the shell's `fg` can't reach it from inside a jail.
+        if RELAYED.load(SeqCst) >= 0 && take(Signal::SIGCONT) {
+            system::signal_descendants(Pid::this(), &[Signal::SIGCONT]);
+        }
         let signal = STOPPING.into_iter().find(|signal| take(*signal))?;
         take_bits(FROM_KEYBOARD);
         if self.last_interrupt.is_some_and(|last| last.elapsed() < ECHO) {

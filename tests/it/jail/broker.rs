@@ -54,6 +54,15 @@ fn ending_the_caller_or_the_jail_stops_the_task() {
 }
 
 #[test]
+fn resuming_the_caller_resumes_an_interactive_step() {
+    let tasks = "tasks: {ask: {steps: [{run: 'echo $$ > pid; kill -STOP $$; echo resumed', interactive: true}]}}";
+    for_each_user(tasks, |jail| {
+        let stopped = "until test -s pid && grep -q stopped /proc/$(cat pid)/status; do sleep 0.01; done";
+        jail.inside(&format!("set -m; pipeline ask & {stopped}; kill -CONT -$!; wait $!")).ok().prints("resumed\n");
+    });
+}
+
+#[test]
 fn attestation_holds() {
     let tasks = "tasks: {go: {run: pipeline --attest go}, pinned: {pinned: [/code/], run: pipeline --attest pinned}, other: {run: pipeline --attest go}}";
     for_each_user(tasks, |jail| {
