@@ -73,6 +73,7 @@ impl<'a> KeepUp<'a> {
     fn look(&mut self, door: &Door, socket: &Path) {
         let start = Instant::now();
         self.perimeter = Perimeter::survey(self.project, self.grants);
+        self.perimeter.remember();
         let mut layout = self.perimeter.layout(socket, None);
         // What was made in a folder before its watch began is found by one more look.
         let is_watching_more = self.watch(&layout);

@@ -7,6 +7,8 @@ pub mod client;
 mod handler;
 mod keep_up;
 mod server;
+mod start;
+mod station;
 
 use std::{ffi::OsString, path::PathBuf};
 

@@ -1,28 +1,38 @@
 //! The policy as mounts: which paths a jail covers, and which of them a task's grants open.
 
+mod layout;
+
 use std::{
     collections::BTreeSet,
+    ffi::OsStr,
     fs,
+    io::ErrorKind,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
+    sync::OnceLock,
 };
 
 use super::places::{ALWAYS_PROTECTED, Places, protected_in_git};
 use crate::{
-    jail::{Cover, Layout},
+    jail::Cover,
     manifest::{FILE_NAME, Grants, PathList, PathRule},
     paths,
     project::Project,
-    state::{
-        self, State,
-        pins::{Mode, PinnedFile},
-    },
+    state::{self, Durability},
 };
 
 /// In `.pipeline/`, and only inside a jail.
 pub const SOCKET: &str = "broker";
 /// The folders that hold these are other people's code, where a `*.pem` is a list of authorities.
 const DEPENDENCY_MARKS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
+/// In `.pipeline/`: what searches have found. The agent can plant a mark, or close a folder, to blind the next one.
+const FOUND: &str = "covered";
+
+/// As at the broker's start, since the agent can make a `.git` that is nearer to the project.
+fn held_in_git(root: &Path) -> &'static [PathBuf] {
+    static HELD: OnceLock<Vec<PathBuf>> = OnceLock::new();
+    HELD.get_or_init(|| protected_in_git(root))
+}
 
 pub struct Perimeter<'a> {
     project: &'a Project,
@@ -30,6 +40,10 @@ pub struct Perimeter<'a> {
     grants: &'a Grants,
     /// The topmost paths that any list names, as spelt.
     points: BTreeSet<PathBuf>,
+    /// Those of them that only a search finds.
+    found: BTreeSet<PathBuf>,
+    /// The content of [`FOUND`].
+    remembered: Vec<u8>,
     /// The folders that were searched.
     pub folders: Vec<PathBuf>,
 }
@@ -39,33 +53,48 @@ impl<'a> Perimeter<'a> {
     pub fn survey(project: &'a Project, grants: &'a Grants) -> Self {
         let (root, policy) = (&project.root, &project.manifest.guard);
         let places = Places::new(root, policy);
-        let mut this = Self { project, points: places.fixed().collect(), places, grants, folders: Vec::new() };
-        let mut pending = vec![root.clone()];
+        let points = places.fixed().chain(held_in_git(root).iter().cloned()).collect();
+        let remembered = fs::read(project.state.path(FOUND)).unwrap_or_default();
+        let names = remembered.split(|byte| *byte == 0).filter(|name| !name.is_empty());
+        let is_gone =
+            |path: &PathBuf| path.symlink_metadata().is_err_and(|it| it.kind() != ErrorKind::PermissionDenied);
+        let found = names.map(|name| root.join(OsStr::from_bytes(name))).filter(|path| !is_gone(path)).collect();
+        let mut this = Self { project, places, grants, points, found, remembered, folders: Vec::new() };
         for list in [&policy.secrets, &policy.protected, &grants.read, &grants.write] {
-            for rule in list.rules() {
-                let Some(path) = this.places.base_of(rule).map(|base| base.join(rule.fixed_part())) else { continue };
-                if rule.is_fixed() && rule.is_for_folders() && !rule.in_home && paths::resolve(&path) == path {
-                    let _ = fs::create_dir_all(&path);
-                }
-                if rule.is_fixed() || is_whole_folder(list, rule) {
-                    this.points.insert(path);
-                } else if rule.in_home {
-                    let pattern = this
-                        .places
-                        .home
-                        .iter()
-                        .map(|home| format!("{}/{}", glob::Pattern::escape(&home.to_string_lossy()), rule.glob()));
-                    this.points.extend(
-                        pattern.flat_map(|pattern| glob::glob(&pattern)).flatten().flatten().collect::<Vec<_>>(),
-                    );
-                }
-            }
+            list.rules().for_each(|rule| this.add_named(list, rule));
         }
+        let mut pending = vec![root.clone()];
         while let Some(folder) = pending.pop() {
             pending.extend(this.search(&folder));
             this.folders.push(folder);
         }
+        this.points.extend(this.found.iter().cloned());
         this
+    }
+
+    /// Notes what was found for later surveys. Only for a survey without grants.
+    pub fn remember(&self) {
+        let names = self.found.iter().filter_map(|path| path.strip_prefix(&self.project.root).ok());
+        let names = names.map(|name| name.as_os_str().as_bytes()).collect::<Vec<_>>().join(&0);
+        if names != self.remembered {
+            let _ = state::replace(&self.project.state.path(FOUND), &names, Durability::Cached);
+        }
+    }
+
+    /// Adds what a line names without a search of the project.
+    fn add_named(&mut self, list: &PathList, rule: &PathRule) {
+        let Some(base) = self.places.base_of(rule) else { return };
+        let path = base.join(rule.fixed_part());
+        let is_folder = is_whole_folder(list, rule) || (rule.is_fixed() && rule.is_for_folders());
+        if is_folder && !rule.in_home && paths::resolve(&path) == path {
+            let _ = fs::create_dir_all(&path);
+        }
+        if is_folder || rule.is_fixed() {
+            self.points.insert(path);
+        } else if rule.in_home {
+            let pattern = format!("{}/{}", glob::Pattern::escape(&base.to_string_lossy()), rule.glob());
+            self.points.extend(glob::glob(&pattern).into_iter().flatten().flatten());
+        }
     }
 
     /// Returns the folders in it that must be searched too.
@@ -88,7 +117,7 @@ impl<'a> Perimeter<'a> {
                 Some(_) => self.project.manifest.guard.secrets.may_reach(inside) || self.grants.write.may_reach(inside),
             };
             deeper.extend((is_dir && may_differ).then(|| path.clone()));
-            self.points.extend((cover != inherited).then_some(path));
+            self.found.extend((cover != inherited).then_some(path));
         }
         deeper
     }
@@ -121,64 +150,12 @@ impl<'a> Perimeter<'a> {
     fn is_always_protected(&self, path: &Path) -> bool {
         self.points.contains(path)
             && (self.places.listed(&ALWAYS_PROTECTED, path, true).is_some()
-                || self.places.of_git().iter().any(|kept| kept == path))
-    }
-
-    /// `socket` is the broker's. With `pinned`, nothing else of the project shows but what is protected or granted.
-    pub fn layout(&self, socket: &Path, pinned: Option<Vec<PinnedFile>>) -> Layout {
-        let (root, state) = (&self.project.root, &self.project.state);
-        let mut layout =
-            Layout { covers: own_files(state, socket).collect(), scratch: state.path("").components().collect() };
-        layout.covers.extend(pinned.is_some().then(|| (root.clone(), Cover::Hidden)));
-        let is_shown = |point: &&PathBuf| {
-            let is_for_the_agent =
-                point.starts_with(root) && self.is_always_protected(point) && **point != root.join(FILE_NAME);
-            !(point.starts_with(&layout.scratch) || (pinned.is_some() && is_for_the_agent))
-        };
-        let shown: Vec<_> = self
-            .points
-            .iter()
-            .filter(is_shown)
-            .filter_map(|point| Some((point, point.symlink_metadata().ok()?)))
-            .collect();
-        for (point, file) in shown {
-            let Some(cover) = self.cover(point, file.is_dir() || file.is_symlink()) else { continue };
-            let real = paths::resolve(point);
-            if real != *point {
-                hold_links(&mut layout, point);
-                // A link that the agent could have made must open nothing.
-                if cover == Cover::Writable
-                    || (pinned.is_some() && real.starts_with(root))
-                    || self.cover(&real, real.is_dir()) == Some(Cover::Hidden)
-                {
-                    continue;
-                }
-            }
-            // A file that is a mount point can't be replaced by a rename.
-            let is_needless = match (&cover, layout.above(&real)) {
-                (Cover::Writable, None | Some(Cover::Writable)) => !file.is_dir(),
-                (cover, above) => above == Some(cover),
-            };
-            if !is_needless && !root.starts_with(&real) {
-                layout.covers.insert(real, cover);
-            }
-        }
-        for PinnedFile { path, content, mode } in pinned.into_iter().flatten() {
-            let path = root.join(path);
-            if self.cover(&path, false) != Some(Cover::Hidden) && layout.above(&path) == Some(&Cover::Hidden) {
-                layout.covers.entry(path).or_insert(match mode {
-                    Mode::Link => Cover::Link(std::ffi::OsStr::from_bytes(&content).into()),
-                    _ => Cover::File { content, is_executable: mode == Mode::Executable },
-                });
-            }
-        }
-        layout
+                || held_in_git(&self.project.root).iter().any(|kept| kept == path))
     }
 
     /// Makes the folders in which the agent could otherwise plant a seal or a hook.
     pub fn make_git_folders(root: &Path) {
-        for folder in protected_in_git(root).iter().filter(|path| path.ends_with("pipeline") || path.ends_with("hooks"))
-        {
+        for folder in held_in_git(root).iter().filter(|path| path.ends_with("pipeline") || path.ends_with("hooks")) {
             let _ = fs::create_dir(folder);
         }
     }
@@ -188,26 +165,4 @@ impl<'a> Perimeter<'a> {
 fn is_whole_folder(list: &PathList, rule: &PathRule) -> bool {
     let rest = rule.fixed_part().to_str().and_then(|folder| rule.glob().strip_prefix(folder));
     matches!(rest, Some("/*" | "/**")) && !list.0.iter().any(PathRule::is_exception)
-}
-
-/// Keeps the links on the way to a covered path from being pointed elsewhere.
-fn hold_links(layout: &mut Layout, path: &Path) {
-    for (link, target) in path.ancestors().filter_map(|link| Some((link, fs::read_link(link).ok()?))) {
-        let Some(link) = link.parent().zip(link.file_name()).map(|(folder, name)| paths::resolve(folder).join(name))
-        else {
-            continue;
-        };
-        let cover = if layout.above(&link) == Some(&Cover::Hidden) { Cover::Link(target) } else { Cover::ReadOnly };
-        layout.covers.insert(link, cover);
-    }
-}
-
-/// The state is hidden, since even a reader could hold its locks. Granted tasks run the two programs, so those are fixed.
-fn own_files(state: &State, socket: &Path) -> impl Iterator<Item = (PathBuf, Cover)> {
-    let programs = std::env::current_exe().into_iter().flat_map(|exe| [exe.with_file_name("pipeline"), exe]);
-    let shown =
-        [state.path("logs"), state.path(".gitignore")].into_iter().chain(programs).map(|path| (path, Cover::ReadOnly));
-    [(state.path("").components().collect(), Cover::Hidden), (state.path(SOCKET), Cover::From(socket.into()))]
-        .into_iter()
-        .chain(shown)
 }

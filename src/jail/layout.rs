@@ -33,6 +33,10 @@ pub struct Layout {
 }
 
 impl Layout {
+    pub fn hides(&self, path: &Path) -> bool {
+        self.covers.get(path).or_else(|| self.above(path)) == Some(&Cover::Hidden)
+    }
+
     /// The cover of the nearest folder above `path` that has one.
     pub fn above(&self, path: &Path) -> Option<&Cover> {
         path.ancestors().skip(1).find_map(|folder| self.covers.get(folder))

@@ -37,9 +37,7 @@ impl Runner<'_> {
     /// file `name` leads.
     pub(super) fn may_load(&mut self, call: &Call<'_>, name: &String, real: &Path) -> Result<bool> {
         let Project { root, manifest, .. } = self.project;
-        if jail::service().is_none() {
-            return Ok(true);
-        }
+        let Some(service) = jail::service() else { return Ok(true) };
         let places = crate::guard::places::Places::new(root, &manifest.guard);
         let spelt = crate::paths::normalize(&root.join(name));
         let is_secret = |path: &Path| places.secret_as_spelt(path, false).is_some();
@@ -48,7 +46,12 @@ impl Runner<'_> {
         let judged = if is_secret(&spelt) { &spelt } else { real };
         let (task, is_state) =
             (&call.id.task, real.starts_with(self.project.state.path("")) || real.starts_with("/proc"));
-        let (why, remedy) = if is_state || (is_secret(judged) && !is_granted(judged)) {
+        // The target of a secret link is on no list by its own name.
+        let is_behind_a_secret_link = || {
+            real != spelt
+                && Perimeter::survey(self.project, &call.task.grants).layout(&service.socket, None).hides(real)
+        };
+        let (why, remedy) = if is_state || is_behind_a_secret_link() || (is_secret(judged) && !is_granted(judged)) {
             ("is a secret that it has no `read` grant for", format!("add `grants: {{read: [{name}]}}` to `{task}`"))
         } else if !call.task.pinned.is_empty()
             && real.exists()

@@ -2,6 +2,8 @@
 
 mod broker;
 mod grants;
+mod planted;
+mod projects;
 mod walls;
 
 use std::{os::unix::process::CommandExt, process::Command};

@@ -39,6 +39,18 @@ fn grants_open_what_they_name_and_do_not_pass_to_other_tasks() {
 }
 
 #[test]
+fn the_agent_can_not_borrow_a_running_tasks_grants() {
+    let tasks = TASKS.to_owned()
+        + "  hold: {grants: {write: [/data/], read: [.env]}, env_files: [.env], run: echo $$ > pid; exec sleep 600}";
+    for_each_user(&tasks, |jail| {
+        let start = "rm -f pid; pipeline hold & until test -s pid; do sleep 0.01; done; cd /proc/$(cat pid)";
+        for attempt in ["cat environ", "cat cwd/.env", "touch cwd/data/new"] {
+            jail.refuses(&[&format!("{start} || exit 0; {attempt}")]);
+        }
+    });
+}
+
+#[test]
 fn a_pinned_task_sees_only_what_was_sealed_protected_or_granted() {
     let tasks = TASKS.to_owned()
         + "  look: {pinned: [/code/], grants: {read: [/input/]}, run: 'find . -name .pipeline -prune -o -type f -print | sort; ! touch new'}";

@@ -1,0 +1,133 @@
+//! From the paths that a survey found to the mounts that cover them.
+
+use std::{
+    ffi::OsStr,
+    fs,
+    io::ErrorKind,
+    os::unix::{ffi::OsStrExt, fs::MetadataExt},
+    path::{Path, PathBuf},
+};
+
+use super::{Perimeter, SOCKET};
+use crate::{
+    jail::{Cover, Layout},
+    manifest::FILE_NAME,
+    paths,
+    state::{
+        State,
+        pins::{Mode, PinnedFile},
+    },
+};
+
+/// A listed path that exists.
+struct Point<'a> {
+    spelt: &'a Path,
+    real: PathBuf,
+    cover: Cover,
+    is_dir: bool,
+}
+
+impl Point<'_> {
+    fn is_linked(&self) -> bool {
+        self.real != self.spelt
+    }
+}
+
+impl Perimeter<'_> {
+    /// `socket` is the broker's. With `pinned`, nothing else of the project shows but what is protected or granted.
+    pub fn layout(&self, socket: &Path, pinned: Option<Vec<PinnedFile>>) -> Layout {
+        let (root, state, is_pinned) = (&self.project.root, &self.project.state, pinned.is_some());
+        let mut layout =
+            Layout { covers: own_files(state, socket).collect(), scratch: state.path("").components().collect() };
+        layout.covers.extend(is_pinned.then(|| (root.clone(), Cover::Hidden)));
+        let is_for_the_agent =
+            |path: &Path| path.starts_with(root) && self.is_always_protected(path) && *path != root.join(FILE_NAME);
+        let is_shown = |path: &&PathBuf| !(path.starts_with(&layout.scratch) || (is_pinned && is_for_the_agent(path)));
+        let points: Vec<_> = self.points.iter().filter(is_shown).filter_map(|path| self.point(path)).collect();
+
+        // The agent could have made a link, so it must open nothing, and take no cover away.
+        let scratch = layout.scratch.clone();
+        let counts = |point: &Point<'_>| {
+            let opens = point.cover == Cover::Writable
+                || (is_pinned && point.real.starts_with(root))
+                || point.real.starts_with(&scratch);
+            !(root.starts_with(&point.real) || (point.is_linked() && opens))
+        };
+        let behind_links: Vec<_> =
+            points.iter().filter(|point| point.cover == Cover::Hidden && point.is_linked() && counts(point)).collect();
+        for point in &points {
+            if point.is_linked() {
+                hold_links(&mut layout, point.spelt);
+            }
+            // A file that is a mount point can't be replaced by a rename.
+            let is_needless = match (&point.cover, layout.above(&point.real)) {
+                (Cover::Writable, None | Some(Cover::Writable)) => !point.is_dir,
+                (cover, above) => above == Some(cover),
+            };
+            if !is_needless && counts(point) && !self.would_bare_a_secret(point, &behind_links) {
+                layout.covers.insert(point.real.clone(), point.cover.clone());
+            }
+        }
+        pinned.into_iter().flatten().for_each(|file| self.show_pinned(&mut layout, file));
+        layout
+    }
+
+    fn point<'a>(&self, path: &'a Path) -> Option<Point<'a>> {
+        let (spelt, cover, is_dir) = match path.symlink_metadata() {
+            Ok(file) => (path, self.cover(path, file.is_dir() || file.is_symlink())?, file.is_dir()),
+            Err(cause) if cause.kind() == ErrorKind::PermissionDenied => {
+                (closed_folder_above(path)?, Cover::Hidden, true)
+            }
+            Err(_) => return None,
+        };
+        Some(Point { spelt, real: paths::resolve(spelt), cover, is_dir })
+    }
+
+    /// Only a grant opens part of a secret folder, and it names that part by way of the folder's own link.
+    fn would_bare_a_secret(&self, point: &Point<'_>, behind_links: &[&Point<'_>]) -> bool {
+        let leads_into =
+            |secret: &&Point<'_>| point.real.starts_with(&secret.real) && !point.spelt.starts_with(secret.spelt);
+        let leads_to_listed =
+            || point.is_linked() && self.cover(&point.real, point.real.is_dir()) == Some(Cover::Hidden);
+        point.cover != Cover::Hidden && (behind_links.iter().any(leads_into) || leads_to_listed())
+    }
+
+    fn show_pinned(&self, layout: &mut Layout, PinnedFile { path, content, mode }: PinnedFile) {
+        let path = self.project.root.join(path);
+        if self.cover(&path, false) != Some(Cover::Hidden) && layout.above(&path) == Some(&Cover::Hidden) {
+            layout.covers.entry(path).or_insert(match mode {
+                Mode::Link => Cover::Link(OsStr::from_bytes(&content).into()),
+                _ => Cover::File { content, is_executable: mode == Mode::Executable },
+            });
+        }
+    }
+}
+
+/// Nothing can be covered in a folder that its owner has closed, and the agent could open it again.
+fn closed_folder_above(path: &Path) -> Option<&Path> {
+    let (folder, facts) =
+        path.ancestors().skip(1).find_map(|folder| Some((folder, folder.symlink_metadata().ok()?)))?;
+    (facts.uid() == nix::unistd::geteuid().as_raw()).then_some(folder)
+}
+
+/// Keeps the links on the way to a covered path from being pointed elsewhere.
+fn hold_links(layout: &mut Layout, path: &Path) {
+    for (link, target) in path.ancestors().filter_map(|link| Some((link, fs::read_link(link).ok()?))) {
+        let Some(link) = link.parent().zip(link.file_name()).map(|(folder, name)| paths::resolve(folder).join(name))
+        else {
+            continue;
+        };
+        let cover = if layout.above(&link) == Some(&Cover::Hidden) { Cover::Link(target) } else { Cover::ReadOnly };
+        layout.covers.insert(link, cover);
+    }
+}
+
+/// The state is hidden, since even a reader could hold its locks. Granted tasks run the two programs, so those are fixed.
+fn own_files(state: &State, socket: &Path) -> impl Iterator<Item = (PathBuf, Cover)> {
+    let programs = std::env::current_exe().into_iter().flat_map(|exe| [exe.with_file_name("pipeline"), exe]);
+    let shown =
+        [state.path("logs"), state.path(".gitignore")].into_iter().chain(programs).map(|path| (path, Cover::ReadOnly));
+    [(state.path("").components().collect(), Cover::Hidden), (state.path(SOCKET), Cover::From(socket.into()))]
+        .into_iter()
+        .chain(shown)
+}
