@@ -9,13 +9,14 @@ use std::{
 use crate::{
     error::{Error, Outcome, Result},
     git::Repository,
-    manifest::{self, FILE_NAME, Manifest},
+    manifest::{FILE_NAME, Files, Manifest},
     plan::{Actor, Scope},
     state::{
         State,
         pins::{self, PinnedFile},
         seal::{Seal, Store},
     },
+    text,
 };
 
 #[derive(Clone)]
@@ -23,7 +24,7 @@ pub struct Location {
     pub root: PathBuf,
     /// The caller's folder.
     pub cwd: PathBuf,
-    /// Other folders at or above the caller's, whose `tasks.yaml` counts for nothing.
+    /// Other folders at or above the caller's, whose `tasks.yaml` counts for nothing unless it is included.
     shadowed: Vec<PathBuf>,
     /// The seal's file, if there is one.
     seal: Option<PathBuf>,
@@ -52,8 +53,8 @@ pub struct Project {
 
 /// Where the manifest came from.
 enum Source {
-    File(String),
-    Seal { seal: Seal, file_differs: bool },
+    Files(Files),
+    Seal(Seal),
 }
 
 impl Project {
@@ -62,19 +63,13 @@ impl Project {
     }
 
     pub fn is_sealed(&self) -> bool {
-        matches!(self.source, Source::Seal { .. })
+        matches!(self.source, Source::Seal(_))
     }
 
-    /// Whether `tasks.yaml` is no longer what was sealed.
-    pub fn differs_from_seal(&self) -> bool {
-        matches!(self.source, Source::Seal { file_differs: true, .. })
-    }
-
-    /// The text of the manifest in force.
-    pub fn text(&self) -> &str {
+    /// The texts of the manifest in force.
+    pub fn files(&self) -> &Files {
         match &self.source {
-            Source::File(text) => text,
-            Source::Seal { seal, .. } => seal.text(),
+            Source::Files(files) | Source::Seal(Seal { files, .. }) => files,
         }
     }
 
@@ -82,7 +77,7 @@ impl Project {
     pub fn verified_files(&self, task: &str) -> Result<Vec<PinnedFile>> {
         let list = &self.manifest.tasks[task].pinned;
         match &self.source {
-            Source::Seal { seal, .. } if !list.is_empty() => pins::verified_files(&self.root, task, list, seal.pins()?),
+            Source::Seal(seal) if !list.is_empty() => pins::verified_files(&self.root, task, list, seal.pins()?),
             _ => Ok(Vec::new()),
         }
     }
@@ -119,15 +114,12 @@ impl Location {
     pub fn hold(project: &Project) -> Result<()> {
         let Project { root, manifest, source, .. } = project;
         let at_start = match source {
-            Source::Seal { seal, .. } => seal.clone(),
-            Source::File(text) => {
+            Source::Seal(seal) => seal.clone(),
+            Source::Files(files) => {
                 let unreadable = |cause| {
                     Error::new(Outcome::Io, format!("the pinned files can't be read: {cause}"), "make them readable")
                 };
-                Seal::in_memory(
-                    [(FILE_NAME.into(), text.clone())].into(),
-                    pins::survey(root, manifest, &pins::Pins::new()).map_err(unreadable)?,
-                )
+                Seal::in_memory(files.clone(), pins::survey(root, manifest, &pins::Pins::new()).map_err(unreadable)?)
             }
         };
         HELD.get_or_init(|| Held {
@@ -174,26 +166,33 @@ impl Location {
     }
 
     pub fn load(self) -> Result<Project> {
-        let outer = self.root.join(FILE_NAME);
-        let (manifest, source) =
-            if let Some(seal) = self.seal.as_deref().map(Seal::open).transpose()?.or_else(|| self.held.cloned()) {
-                let file_differs = !manifest::read(&outer).is_ok_and(|text| text == seal.text());
-                (seal.manifest()?, Source::Seal { seal, file_differs })
-            } else {
-                let text = manifest::read(&outer)?;
-                (Manifest::parse(&text)?, Source::File(text))
-            };
-        let ignored = |folder: &PathBuf| {
-            format!("{} is ignored: this project's whitelist is {}", folder.join(FILE_NAME).display(), outer.display())
+        let seal = self.seal.as_deref().map(Seal::open).transpose()?.or_else(|| self.held.cloned());
+        let differing = seal.as_ref().map(|seal| seal.differing(&self.root)).unwrap_or_default();
+        let (manifest, source) = match seal {
+            Some(seal) => (seal.manifest()?, Source::Seal(seal)),
+            None => Manifest::read(&self.root).map(|(manifest, files)| (manifest, Source::Files(files)))?,
         };
-        let notes = self.shadowed.iter().map(ignored).collect();
-        let mut project = Project { state: self.state(), root: self.root, cwd: self.cwd, manifest, notes, source };
-        if project.differs_from_seal() {
-            let until = "until the owner runs `pipelinectl seal`";
-            project.notes.push(format!("{FILE_NAME} differs from its sealed copy, which stays in force {until}"));
-        }
+        let mut project =
+            Project { state: self.state(), root: self.root, cwd: self.cwd, manifest, notes: Vec::new(), source };
+        let ignored = self.shadowed.iter().filter_map(|folder| note_if_ignored(&project, &folder.join(FILE_NAME)));
+        project.notes = ignored.chain(note_on_differing(&differing)).collect();
         Ok(project)
     }
+}
+
+fn note_if_ignored(project: &Project, file: &Path) -> Option<String> {
+    let is_included = project.files().keys().any(|name| project.root.join(name) == file);
+    let outer = project.root.join(FILE_NAME);
+    (!is_included).then(|| format!("{} is ignored: this project's whitelist is {}", file.display(), outer.display()))
+}
+
+fn note_on_differing(files: &[String]) -> Option<String> {
+    let differ = match files {
+        [] => return None,
+        [_] => "differs from its sealed copy, which stays",
+        _ => "differ from their sealed copies, which stay",
+    };
+    Some(format!("{} {differ} in force until the owner runs `pipelinectl seal`", text::some_of(files)))
 }
 
 /// Like /tmp, where anyone can leave a file.

@@ -125,13 +125,17 @@ fn location() -> Option<Location> {
 
 fn attest(task: &str) -> Result<()> {
     let location = location();
-    if location
-        .as_ref()
-        .is_some_and(|found| attest::is_inside(&found.state().path(attest::FILE), jail::caller(), Some(task)))
-    {
+    let locks = location.as_ref().map(|found| found.state().path(attest::FILE));
+    let is_inside =
+        |task: &str| locks.as_ref().is_some_and(|locks| attest::is_inside(locks, jail::caller(), Some(task)));
+    if is_inside(task) {
         return Ok(());
     }
     let project = location.and_then(|found| found.load().ok());
+    // A package's script knows its task by the name in the package's own file.
+    if project.iter().flat_map(|project| project.manifest.known_inside_as(task)).any(|(name, _)| is_inside(name)) {
+        return Ok(());
+    }
     let declared = project.as_ref().and_then(|project| project.manifest.callable().find(|(name, _)| *name == task));
     let next = format!("pipeline {}", declared.map_or("help".into(), |(name, task)| task.usage(name)));
     Err(Error::new(Outcome::Refused, format!("this process was not started by a running `pipeline {task}`"), next))

@@ -10,7 +10,9 @@ mod diagnostic;
 mod gates;
 mod graph;
 mod guard;
+mod include;
 mod misread;
+mod origin;
 mod paths;
 mod task;
 mod validate;
@@ -29,12 +31,12 @@ pub use self::{
     commit::{CommitGate, CommitRule, Level, OwnRule},
     gates::{FinishGate, Gates},
     guard::{CommandPattern, Decision, Exposure, Permission, Policy, Rule},
+    include::Files,
     paths::{PathList, PathRule},
     task::{Effect, Grants, Requirement, Step, Task},
     value::{Bytes, Limit, Span},
     yaml::read,
 };
-use crate::error::Result;
 
 pub const FILE_NAME: &str = "tasks.yaml";
 
@@ -82,10 +84,15 @@ pub struct Manifest {
     pub logs: Logs,
     /// The tasks by name, in the order that `help` shows them.
     pub tasks: IndexMap<String, Task>,
+    /// Folders by prefix. With `web: packages/web`, the tasks of that folder's tasks.yaml are `web:NAME`.
+    include: IndexMap<String, String>,
     /// What an agent may do outside `pipeline`.
     pub guard: Policy,
     /// Checks that an agent's work must pass.
     pub gates: Gates,
+    /// The first key in the file that an included one can't have.
+    #[serde(skip)]
+    root_only_key: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -104,15 +111,12 @@ impl Default for Logs {
 }
 
 impl Manifest {
-    pub fn parse(text: &str) -> Result<Self> {
-        let mut manifest = yaml::parse(text).map_err(|problem| problem.into_error(FILE_NAME, text))?;
-        validate::manifest(&mut manifest)
-            .and_then(|()| graph::check(&mut manifest))
-            .and_then(|()| guard::check(&manifest))
-            .and_then(|()| gates::check(&manifest))
-            .and_then(|()| commit::check(&manifest))
-            .map_err(|problem| problem.into_error(FILE_NAME, text))?;
-        Ok(manifest)
+    /// Checks all that names a task.
+    fn link(&mut self) -> validate::Checked {
+        graph::check(self)?;
+        guard::check(self)?;
+        gates::check(self)?;
+        commit::check(self)
     }
 
     pub fn timeout_of(&self, task: &Task) -> Option<Duration> {

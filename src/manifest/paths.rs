@@ -77,6 +77,22 @@ impl PathRule {
         !self.floats() && self.pattern.first_wildcard_pos.is_none()
     }
 
+    /// The line that means, at the project root, what this one means in `folder`.
+    fn moved_into(&self, folder: &Path) -> Self {
+        let mark = |holds, text| if holds { text } else { "" };
+        let folder = ["\\", "*", "?", "["].into_iter().fold(folder.to_string_lossy().into_owned(), |name, special| {
+            name.replace(special, &format!("\\{special}"))
+        });
+        let parts = [
+            mark(self.is_exception(), "!"),
+            &format!("/{folder}/"),
+            mark(self.floats(), "**/"),
+            self.glob(),
+            mark(self.is_for_folders(), "/"),
+        ];
+        parts.concat().parse().expect("a folder has no `..` and no control character")
+    }
+
     fn matches(&self, path: &[u8], is_dir: bool) -> bool {
         let name = memchr::memrchr(b'/', path).map(|slash| slash + 1);
         let mode = wildmatch::Mode::NO_MATCH_SLASH_LITERAL;
@@ -92,6 +108,10 @@ impl PathList {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub(super) fn move_into(&mut self, folder: &Path) {
+        self.0.iter_mut().filter(|rule| !rule.in_home).for_each(|rule| *rule = rule.moved_into(folder));
     }
 
     /// The lines that are not exceptions.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Arg, CallSpec, Env, Exposure, Limit, PathList, Permission, Span, value::text_or_map};
+use super::{Arg, CallSpec, Env, Exposure, Limit, PathList, Permission, Span, origin::Origin, value::text_or_map};
 
 /// A subcommand of `pipeline`.
 #[derive(Debug, Default, Deserialize)]
@@ -24,6 +24,9 @@ pub struct Task {
     /// The strictest permission among this task and all that it can reach, worked out at load.
     #[serde(skip)]
     pub strictest: Permission,
+    /// Where an included task comes from, worked out at load.
+    #[serde(skip)]
+    pub origin: Origin,
     /// What running it exposes an agent to. `pipelinectl check` reports all three open together.
     pub exposes: Vec<Exposure>,
     /// Files that must be as they were sealed.

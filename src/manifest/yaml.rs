@@ -11,6 +11,7 @@ use serde_saphyr::Error as YamlError;
 use super::{
     Manifest,
     diagnostic::{Place, Problem},
+    include::ROOT_ONLY_KEYS,
     misread,
 };
 use crate::{
@@ -18,7 +19,7 @@ use crate::{
     text::{self, nearest},
 };
 
-const MOST_BYTES: usize = 16 << 20;
+pub(super) const MOST_BYTES: usize = 16 << 20;
 const MOST_NODES: usize = 2_000_000;
 const MOST_DEPTH: usize = 64;
 
@@ -135,6 +136,7 @@ fn map_example(source: &str, column: usize) -> &'static str {
         "env" => "`{NAME: value}`",
         "args" => "`{name: {type: word}}`",
         "requires" => "`{succeeded: TASK}`",
+        "include" => "`{web: packages/web}`",
         "logs" => "`{keep: 200}`",
         "" | "-" | "tasks" => "`key: value`",
         _ => "`{run: COMMAND}` for a task or `{default: VALUE}` for an argument",
@@ -155,29 +157,35 @@ impl<'de> Deserialize<'de> for Document {
             }
 
             fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Document, A::Error> {
-                Manifest::deserialize(MapAccessDeserializer::new(WithoutExtensions(map))).map(Document)
+                let mut keys = WithoutExtensions { map, root_only_key: None };
+                let manifest = Manifest::deserialize(MapAccessDeserializer::new(&mut keys))?;
+                Ok(Document(Manifest { root_only_key: keys.root_only_key, ..manifest }))
             }
         }
         input.deserialize_map(Top)
     }
 }
 
-struct WithoutExtensions<A>(A);
+struct WithoutExtensions<A> {
+    map: A,
+    root_only_key: Option<&'static str>,
+}
 
 impl<'de, A: MapAccess<'de>> MapAccess<'de> for WithoutExtensions<A> {
     type Error = A::Error;
 
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, A::Error> {
-        while let Some(key) = self.0.next_key::<String>()? {
+        while let Some(key) = self.map.next_key::<String>()? {
             if !key.starts_with("x-") {
+                self.root_only_key = self.root_only_key.or(ROOT_ONLY_KEYS.into_iter().find(|known| *known == key));
                 return seed.deserialize(key.into_deserializer()).map(Some);
             }
-            self.0.next_value::<de::IgnoredAny>()?;
+            self.map.next_value::<de::IgnoredAny>()?;
         }
         Ok(None)
     }
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, A::Error> {
-        self.0.next_value_seed(seed)
+        self.map.next_value_seed(seed)
     }
 }

@@ -37,6 +37,7 @@ impl<'a> Call<'a> {
 
     pub(super) fn callee(&self, scope: Scope<'a>, spec: &CallSpec) -> Result<Self> {
         let (index, _, callee) = scope.manifest.tasks.get_full(&spec.task).expect("calls are checked at load");
+        let base = scope.root.join(&self.task.origin.folder);
         let mut inputs = Vec::new();
         for word in &spec.words {
             match word {
@@ -50,12 +51,12 @@ impl<'a> Call<'a> {
                     } else if is_switch(arg) && values.is_empty() {
                         inputs.push(Input::Value(String::new()));
                     } else {
-                        inputs.extend(values.iter().map(|value| Input::Value(value.text.clone())));
+                        inputs.extend(values.iter().map(|value| Input::Value(seen_from(value, scope.root, &base))));
                     }
                 }
             }
         }
-        Self::new(scope, index, inputs, scope.root).map_err(|error| {
+        Self::new(scope, index, inputs, &base).map_err(|error| {
             let message = format!("`{}` calls {}", self.id.task, error.message);
             Error { message, next: format!("{} {}", scope.actor.program(), self.task.usage(&self.id.task)), ..error }
         })
@@ -63,13 +64,7 @@ impl<'a> Call<'a> {
 
     /// Each argument with its values, paths as seen from `dir`.
     pub fn arguments(&self, root: &Path, dir: &Path) -> impl Iterator<Item = (&'a str, &'a Arg, Vec<String>)> {
-        let seen = move |value: &Value| {
-            if !value.is_path || dir == root {
-                return value.text.clone();
-            }
-            let (path, suffix) = split_suffix(&value.text);
-            paths::relative(&paths::normalize(&root.join(path)), &paths::resolve(dir)) + suffix
-        };
+        let seen = move |value: &Value| seen_from(value, root, dir);
         let pairs = self.task.args.iter().zip(&self.values);
         pairs.map(move |((name, arg), values)| (name.as_str(), arg, values.iter().map(seen).collect()))
     }
@@ -93,6 +88,15 @@ impl<'a> Call<'a> {
         words.extend(needs_dashes.then(|| "--".into()));
         text::command_line(words.into_iter().chain(positional))
     }
+}
+
+/// A value's text, or the way to it from `dir` if it is a path.
+fn seen_from(value: &Value, root: &Path, dir: &Path) -> String {
+    if !value.is_path || dir == root {
+        return value.text.clone();
+    }
+    let (path, suffix) = split_suffix(&value.text);
+    paths::relative(&paths::normalize(&root.join(path)), &paths::resolve(dir)) + suffix
 }
 
 /// Splits off a test selector such as `::test_name`.

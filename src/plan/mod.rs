@@ -13,7 +13,7 @@ pub use self::{
 };
 use crate::{
     error::{Error, Outcome, Result},
-    manifest::{CallSpec, Input, Manifest, Permission},
+    manifest::{CallSpec, Input, Manifest, Permission, Task},
     text::{nearest, shorten},
 };
 
@@ -111,7 +111,7 @@ impl<'a> Plan<'a> {
 }
 
 /// The position of a task that may be called from outside.
-pub fn callable(Scope { manifest, actor, .. }: Scope<'_>, name: &str) -> Result<usize> {
+pub fn callable(Scope { manifest, actor, root, cwd }: Scope<'_>, name: &str) -> Result<usize> {
     let open = || manifest.tasks.iter().filter(|(_, task)| actor.may_call(task));
     match manifest.tasks.get_full(name) {
         Some((index, _, task)) if actor.may_call(task) => Ok(index),
@@ -128,7 +128,9 @@ pub fn callable(Scope { manifest, actor, .. }: Scope<'_>, name: &str) -> Result<
             Err(Error::new(Outcome::Refused, message, actor.way_to(task, &task.usage(name))))
         }
         None => {
-            let near = nearest(name, open().map(|(name, _)| name.as_str()));
+            let is_at_hand = |task: &Task| actor.may_call(task) && cwd.starts_with(root.join(&task.origin.folder));
+            let included = manifest.known_inside_as(name).find(|(_, task)| is_at_hand(task)).map(|(name, _)| name);
+            let near = included.or_else(|| nearest(name, open().map(|(name, _)| name.as_str())));
             let guess = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
             let next = match near {
                 Some(near) => format!("{} {}", actor.program(), manifest.tasks[near].usage(near)),

@@ -18,7 +18,7 @@ use crate::{
 
 /// What a grant is bound to: the whitelist in force, and every call with its arguments.
 pub fn fingerprint(project: &Project, plan: &Plan<'_>) -> String {
-    text::digest([project.text()].into_iter().chain(plan.calls().map(|call| call.id.key.as_str())))
+    text::digest(project.files().values().chain(plan.calls().map(|call| &call.id.key)))
 }
 
 /// Whether the innermost open call's steps are an `ask` task's. A task with no steps stands for those under it.

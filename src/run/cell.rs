@@ -65,7 +65,7 @@ impl Runner<'_> {
         } else {
             return Ok(true);
         };
-        if call.task.env_files.contains(name) {
+        if call.task.own_env_files().contains(name) {
             let message = format!("`{task}` can't run in the jail: its env file {name} {why}");
             return Err(Error::new(Outcome::Refused, message, format!("ask the owner to {remedy}")));
         }

@@ -1,7 +1,6 @@
 //! The copy of the whitelist that the owner has seen, and the fingerprints of its pinned files.
 
 use std::{
-    collections::BTreeMap,
     fmt::Display,
     fs,
     io::ErrorKind,
@@ -16,14 +15,11 @@ use super::{Durability, State, pins::Pins};
 use crate::{
     error::{Error, Outcome, Result, StateResult},
     git::Repository,
-    manifest::{FILE_NAME, Manifest},
+    manifest::{self, FILE_NAME, Files, Manifest},
     text,
 };
 
 const VERSION: u32 = 1;
-
-/// The texts of a whitelist, by file name.
-pub type Files = BTreeMap<String, String>;
 
 /// The two places where a folder's seal can be.
 pub struct Store {
@@ -111,12 +107,15 @@ impl Seal {
         }
     }
 
-    pub fn text(&self) -> &str {
-        &self.files[FILE_NAME]
+    /// The sealed files that the project at `root` no longer has as they were.
+    pub fn differing(&self, root: &Path) -> Vec<String> {
+        let differs =
+            |(name, sealed): &(&String, &String)| !manifest::read(&root.join(name)).is_ok_and(|text| text == **sealed);
+        self.files.iter().filter(differs).map(|(name, _)| name.clone()).collect()
     }
 
     pub fn manifest(&self) -> Result<Manifest> {
-        Manifest::parse(self.text()).map_err(|error| damaged(&self.path, error))
+        Manifest::of(&self.files).map_err(|error| damaged(&self.path, error))
     }
 
     pub fn pins(&self) -> Result<&Pins> {

@@ -1,4 +1,4 @@
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use serde_json::json;
 use similar::TextDiff;
@@ -7,13 +7,13 @@ use super::{Options, prompt};
 use crate::{
     error::{Error, Outcome, Result},
     event::Event,
-    manifest::{self, FILE_NAME, Manifest},
+    manifest::{FILE_NAME, Files, Manifest},
     project::Location,
     report::{Format, Reporter},
     state::{
         journal::Journal,
         pins::{self, Changes, Pins},
-        seal::{Files, Seal, Store},
+        seal::{Seal, Store},
     },
     text,
 };
@@ -37,17 +37,14 @@ pub fn run(args: &Args, options: Options) -> Result<u8> {
 /// Everything is read once, before the question, so that what is sealed is what was shown.
 fn seal(location: &Location, options: Options) -> Result<u8> {
     let store = location.seal_store();
-    let source = manifest::read(&location.root.join(FILE_NAME))?;
-    let manifest = Manifest::parse(&source)?;
-    let (old_source, old_pins) = sealed(&store).unzip();
-    let old_pins = old_pins.unwrap_or_default();
+    let (manifest, files) = Manifest::read(&location.root)?;
+    let (old_files, old_pins) = sealed(&store).unwrap_or_default();
     let pins = pins::survey(&location.root, &manifest, &old_pins).map_err(|cause| {
         let message = format!("a pinned file can't be read: {cause}");
         Error::new(Outcome::Config, message, "put that right, or take it out of `pinned`; then: pipelinectl seal")
     })?;
-    let (diff, changes) =
-        (diff(old_source.as_deref().unwrap_or_default(), &source), Changes::between(&old_pins, &pins));
-    let is_new = old_source.as_ref() != Some(&source) || pins != old_pins;
+    let (diff, changes) = (diff(&old_files, &files), Changes::between(&old_pins, &pins));
+    let is_new = files != old_files || pins != old_pins;
     let summary = json!({"sealed": true, "changed": is_new, "diff": diff, "pinned": changes});
     if is_new {
         let pinned: Vec<_> = changes.lines().iter().map(|line| format!("pinned: {line}")).collect();
@@ -55,20 +52,29 @@ fn seal(location: &Location, options: Options) -> Result<u8> {
     } else if !store.is_misplaced() {
         return options.conclude(&summary, "Already sealed: nothing has changed.");
     }
-    Journal::note(&location.state(), [Event::Sealed { sha256: text::sha256(&source), pinned: pins.len() }])?;
-    store.save(&Files::from([(FILE_NAME.into(), source)]), &pins)?;
-    options.conclude(&summary, &format!("Sealed {FILE_NAME} and {}.", text::count(pins.len(), "pinned file")))
+    let sha256 = text::sha256(files.values().map(String::as_str).collect::<String>());
+    Journal::note(&location.state(), [Event::Sealed { sha256, pinned: pins.len() }])?;
+    store.save(&files, &pins)?;
+    let included = match files.len() - 1 {
+        0 => String::new(),
+        count => format!(", {}", text::count(count, "included file")),
+    };
+    options.conclude(&summary, &format!("Sealed {FILE_NAME}{included} and {}.", text::count(pins.len(), "pinned file")))
 }
 
-/// The text and pins in force. A damaged seal counts as none, so that the owner sees everything again.
-fn sealed(store: &Store) -> Option<(String, Pins)> {
-    let opened = Seal::open(&store.find()?).and_then(|seal| Ok((seal.text().into(), seal.pins()?.clone())));
+/// The texts and pins in force. A damaged seal counts as none, so that the owner sees everything again.
+fn sealed(store: &Store) -> Option<(Files, Pins)> {
+    let opened = Seal::open(&store.find()?).and_then(|seal| Ok((seal.files.clone(), seal.pins()?.clone())));
     opened.inspect_err(|error| Reporter::new(Format::default()).note(&error.message)).ok()
 }
 
-fn diff(old: &str, new: &str) -> String {
-    let lines = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(old, new);
-    lines.unified_diff().header(&format!("{FILE_NAME} (sealed)"), FILE_NAME).to_string()
+fn diff(old: &Files, new: &Files) -> String {
+    let of_file = |name: &String| {
+        let [old, new] = [old, new].map(|files| files.get(name).map_or("", String::as_str));
+        let lines = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(old, new);
+        lines.unified_diff().header(&format!("{name} (sealed)"), name).to_string()
+    };
+    old.keys().chain(new.keys()).collect::<BTreeSet<_>>().into_iter().map(of_file).collect()
 }
 
 fn unseal(location: &Location, options: Options) -> Result<u8> {
