@@ -16,6 +16,7 @@ use serde_json::Value;
 
 use crate::{
     project::Project,
+    state::log,
     text::{self, printable},
     watchdog::wait_readable,
 };
@@ -35,7 +36,9 @@ pub fn run(project: &Project, words: &[String], deadline: Option<Instant>) -> Op
     }
     let field = |name: &str| summary[name].as_str().unwrap_or_default();
     // The log, unlike the output, has its secrets masked and its size capped.
-    let log = fs::read(field("log")).unwrap_or_default();
+    let log = log::path(&project.state, field("run_id"));
+    // In a jail this process is outside, and the runner's word may be the agent's.
+    let log = fs::read(&log).ok().filter(|_| !field("run_id").contains('/')).unwrap_or_default();
     let log = String::from_utf8_lossy(&log);
     let output: String = console::strip_ansi_codes(&log)
         .lines()

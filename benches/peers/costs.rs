@@ -1,0 +1,127 @@
+//! What the guard, the gates, the jail and the journal add.
+
+use std::{
+    fs::{self, File},
+    io::{BufWriter, Write},
+};
+
+use serde_json::json;
+
+use crate::{
+    measure::{Folder, heading, median, medians, row},
+    runners::{RUNNERS, chain},
+};
+
+fn compare(what: &str, against: &str, times: &[f64]) {
+    heading(["", "ms", "Against", "ms", "Ratio"]);
+    let (peer, own) = times.split_last().unwrap();
+    for (what, time) in what.split('|').zip(own) {
+        row([what.into(), format!("{time:.2}"), against.into(), format!("{peer:.2}"), format!("{:.2}", time / peer)]);
+    }
+}
+
+/// The shipped whitelist, with its example.
+fn shipped() -> Folder {
+    let folder = Folder::new();
+    folder.sh(&format!(
+        "cp -R '{0}/tasks.yaml' '{0}/examples' .; rm -r examples/python; echo A=1 > .env",
+        env!("CARGO_MANIFEST_DIR")
+    ));
+    folder
+}
+
+fn hook_call(folder: &Folder, payload: &str) -> std::process::Command {
+    let mut command = folder.command(&["pipelinectl", "hook"]);
+    command.stdin(File::open(folder.path(payload)).unwrap());
+    command
+}
+
+pub fn hook() {
+    let folder = shipped();
+    for (name, command) in
+        [("../allowed", "git status --short && pytest -q tests | tail -20"), ("../denied", "cat .env")]
+    {
+        folder.write(
+            name,
+            json!({"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": command}})
+                .to_string(),
+        );
+    }
+    let times =
+        medians(&mut [&mut || hook_call(&folder, "../allowed"), &mut || hook_call(&folder, "../denied"), &mut || {
+            folder.command(&["/bin/true"])
+        }]);
+    compare("A hook call that allows|A hook call that denies, and journals it", "`/bin/true`", &times);
+}
+
+pub fn jail() {
+    let folder = shipped();
+    folder.sh("pipelinectl seal --yes");
+    let times = medians(&mut [&mut || folder.command(&["pipelinectl", "jail", "--", "/bin/true"]), &mut || {
+        folder.command(&["/bin/true"])
+    }]);
+    compare("`pipelinectl jail -- /bin/true`", "`/bin/true`", &times);
+
+    // A call from inside can only be timed from inside, so the two take turns in batches.
+    let folder = RUNNERS[0].project(&chain(4, 2));
+    folder.write(
+        "../batch",
+        "for _ in {1..100}; do t=$EPOCHREALTIME; pipeline t1 2> /dev/null; echo $t $EPOCHREALTIME; done",
+    );
+    let mut times = [Vec::new(), Vec::new()];
+    for (at, prefix) in ["pipelinectl jail --", ""].into_iter().enumerate().cycle().take(20) {
+        let span = |line: &str| {
+            line.split(' ').map(|time| time.parse::<f64>().unwrap()).reduce(|start, end| (end - start) * 1000.0)
+        };
+        times[at].extend(folder.sh(&format!("{prefix} bash ../batch")).lines().filter_map(span));
+    }
+    println!();
+    compare("A pre-step and a step, through the broker", "the same outside", &times.map(median));
+}
+
+pub fn finish_gate() {
+    let folder = Folder::new();
+    folder.write("tasks.yaml", "tasks: {test: {run: 'true'}}\ngates: {finish: {tasks: [test]}}");
+    for n in 0..50_000 {
+        folder.write(&format!("src/{}/{n}.py", n / 100), n.to_string());
+    }
+    for event in ["SessionStart", "Stop"] {
+        folder.write(&format!("../{event}"), json!({"hook_event_name": event, "session_id": "s"}).to_string());
+    }
+    folder.sh("git add -A; git -c user.name=B -c user.email=b@example.com -c gc.auto=0 commit -qm start; git status");
+    let mut edits = 0;
+    // Each stop meets a new session with one changed file, and so has to refuse and to name it.
+    let mut stop = || {
+        edits += 1;
+        folder.sh("rm -rf .pipeline/gates/sessions; pipelinectl hook < ../SessionStart");
+        hook_call(folder.write("src/0/0.py", format!("edit {edits}")), "../Stop")
+    };
+    compare(
+        "The finish gate, on 50,000 files with one changed",
+        "`git status`",
+        &medians(&mut [&mut stop, &mut || folder.command(&["git", "status"])]),
+    );
+}
+
+pub fn long_journal() {
+    let [long, short] = [(); 2].map(|()| Folder::new());
+    for folder in [&long, &short] {
+        folder
+            .write(
+                "tasks.yaml",
+                "tasks: {first: {run: /bin/true}, go: {requires: [{succeeded: first}], run: /bin/true}}",
+            )
+            .sh("pipeline --quiet first");
+    }
+    let path = long.path(".pipeline/journal.jsonl");
+    let (run, mut journal) = (fs::read(&path).unwrap(), BufWriter::new(File::create(&path).unwrap()));
+    (0..1_000_000).try_for_each(|_| journal.write_all(&run)).and_then(|()| journal.into_inner()?.sync_all()).unwrap();
+    let times = medians(&mut [&mut || long.command(&["pipeline", "go"]), &mut || short.command(&["pipeline", "go"])]);
+    compare("A run with `requires: succeeded`, after a million runs", "a new journal", &times);
+}
+
+pub fn large_output() {
+    let folder = Folder::new();
+    folder.write("tasks.yaml", "tasks: {go: {run: head -c 1G /dev/zero}}");
+    println!("1 GiB of output with no line break: {:.1} MiB at the peak", folder.memory("pipeline --quiet go"));
+}
