@@ -13,8 +13,7 @@ pub fn candidates(manifest: &Manifest, words: &[String]) -> String {
     let (before, after) = words.split_at(words.iter().position(|word| word == "--").unwrap_or(words.len()));
     let is_ours = |word: &&String| runner_flags().any(|(flag, _)| flag == **word);
     let words: Vec<_> = before.iter().filter(|word| !is_ours(word)).chain(after).map(String::as_str).collect();
-    let tasks =
-        || manifest.callable().map(|(name, task)| (name.to_owned(), task.description.clone().unwrap_or_default()));
+    let tasks = || manifest.callable().map(|(name, task)| described(name, task));
     let offered: Vec<_> = match words.as_slice() {
         [] => tasks().chain([("help".into(), "List the tasks".into())]).chain(runner_flags()).collect(),
         ["help" | "--attest" | "--"] => tasks().collect(),
@@ -24,6 +23,19 @@ pub fn candidates(manifest: &Manifest, words: &[String]) -> String {
             .map(|(_, task)| arguments(task, rest))
             .unwrap_or_default(),
     };
+    lines(offered)
+}
+
+/// What may follow `pipelinectl run`, in the same form.
+pub fn owners_tasks(manifest: &Manifest) -> String {
+    lines(manifest.tasks.iter().filter(|(_, task)| !task.internal).map(|(name, task)| described(name, task)))
+}
+
+fn described(name: &str, task: &Task) -> (String, String) {
+    (name.into(), task.description.clone().unwrap_or_default())
+}
+
+fn lines(offered: impl IntoIterator<Item = (String, String)>) -> String {
     let typable = offered.into_iter().filter(|(word, _)| !word.is_empty() && !word.contains(char::is_control));
     typable.map(|(word, meaning)| [word, one_line(&meaning)].join("\t") + "\n").collect()
 }

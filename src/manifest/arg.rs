@@ -3,6 +3,7 @@
 use std::{str::FromStr, sync::OnceLock};
 
 use regex::Regex;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::value::from_text;
@@ -14,7 +15,7 @@ pub const RUNNER_FLAGS: [&str; 6] = ["--dry-run", "--json", "--quiet", "--attest
 const MOST_VALUE_BYTES: usize = 64 << 10;
 
 /// An argument. It reaches each step as an environment variable of its name.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Arg {
     /// Shown by `help TASK`.
@@ -36,7 +37,7 @@ pub struct Arg {
     pub flags: Vec<Flag>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     /// Letters, digits and `_.-/:@=+,`, with no leading `-`.

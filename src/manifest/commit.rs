@@ -1,6 +1,7 @@
 //! The commit gate's settings.
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
@@ -11,7 +12,7 @@ use super::{
 };
 use crate::text::did_you_mean;
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CommitGate {
     /// Paths that can't be committed, beside `guard.secrets`.
@@ -28,7 +29,7 @@ pub struct CommitGate {
     pub patterns: IndexMap<String, OwnRule>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
     /// Not reported.
@@ -39,7 +40,7 @@ pub enum Level {
     Error,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OwnRule {
     /// A regular expression that no added line may match.

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
@@ -12,7 +13,7 @@ use super::{
 };
 
 /// Checks that an agent's work must pass.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Gates {
     /// Tasks to run on each file that an agent edits.
@@ -23,7 +24,7 @@ pub struct Gates {
     pub commit: Option<CommitGate>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EditGate {
     /// The files that this is for; all if unset.
@@ -32,7 +33,7 @@ pub struct EditGate {
     pub task: CallSpec,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct FinishGate {
     /// Tasks that must have passed, with no arguments, on the content as it is.

@@ -14,6 +14,7 @@ mod include;
 mod misread;
 mod origin;
 mod paths;
+mod schema;
 mod task;
 mod validate;
 mod value;
@@ -22,6 +23,7 @@ mod yaml;
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::{
@@ -33,6 +35,7 @@ pub use self::{
     guard::{CommandPattern, Decision, Exposure, Permission, Policy, Rule},
     include::Files,
     paths::{PathList, PathRule},
+    schema::json_schema,
     task::{Effect, Grants, Requirement, Step, Task},
     value::{Bytes, Limit, Span},
     yaml::read,
@@ -57,10 +60,11 @@ pub const RUNNER_VARIABLES: [&str; 8] = [
 pub type Env = IndexMap<String, String>;
 
 /// The whitelist of a project: all that `pipeline` may run.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Manifest {
     /// The version of this format: 1.
+    #[schemars(range(min = 1, max = 1))]
     version: Option<u32>,
     /// The first line of `pipeline help`.
     pub description: Option<String>,
@@ -95,7 +99,7 @@ pub struct Manifest {
     root_only_key: Option<&'static str>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Logs {
     /// The size of one run's log, beyond which its middle is dropped.

@@ -7,12 +7,13 @@ use gix_glob::{
     pattern::{Case, Mode},
     wildmatch,
 };
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::value::from_text;
 
 /// Paths in gitignore syntax.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct PathList(pub Vec<PathRule>);
 

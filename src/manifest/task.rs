@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Arg, CallSpec, Env, Exposure, Limit, PathList, Permission, Span, origin::Origin, value::text_or_map};
 
 /// A subcommand of `pipeline`.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Task {
     /// Shown by `help`.
@@ -86,8 +87,9 @@ pub struct Task {
 }
 
 /// A command, or a map with `run`.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote, transform = super::schema::or_text)]
 pub struct Step {
     /// The command.
     pub run: String,
@@ -122,7 +124,7 @@ pub struct Step {
     pub env: Env,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Effect {
     /// Changes nothing.
@@ -134,7 +136,7 @@ pub enum Effect {
     Irreversible,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Retry {
     /// Counts the first.
@@ -143,7 +145,7 @@ pub struct Retry {
     pub delay: Option<Span>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Grants {
     /// Protected paths that the task may change.
@@ -159,8 +161,9 @@ impl Grants {
 }
 
 /// A lock's name, or a map with `name` and `wait`.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote, transform = super::schema::or_text)]
 pub struct Lock {
     /// Tasks with the same name exclude each other.
     pub name: String,
@@ -169,7 +172,7 @@ pub struct Lock {
 }
 
 /// One of `succeeded`, `file`, `env` and `run`.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Requirement {
     /// A call whose latest run succeeded.

@@ -5,8 +5,21 @@ use std::{fmt, str::FromStr, time::Duration};
 use crate::text;
 
 /// Implements `Deserialize` through `FromStr`, inside the visitor so that an error keeps its position.
+/// In the schema the type is a text, which may have a rough `$pattern`.
 macro_rules! from_text {
-    ($type:ty, $expected:literal) => {
+    ($type:ty, $expected:literal $(, $pattern:literal)?) => {
+        impl schemars::JsonSchema for $type {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($type).into()
+            }
+            fn inline_schema() -> bool {
+                true
+            }
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({"type": "string" $(, "pattern": $pattern)?})
+            }
+        }
+
         impl<'de> serde::Deserialize<'de> for $type {
             fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
                 struct Text;
@@ -84,7 +97,7 @@ impl fmt::Display for Span {
     }
 }
 
-from_text!(Span, "a duration");
+from_text!(Span, "a duration", "^[+]?[0-9]");
 
 /// A duration above zero, or `none`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,7 +117,7 @@ impl FromStr for Limit {
     }
 }
 
-from_text!(Limit, "a duration or `none`");
+from_text!(Limit, "a duration or `none`", "^(none$|[+]?[0-9])");
 
 /// A size such as `64KiB` or `10MB`.
 #[derive(Clone, Copy, Debug)]
@@ -128,4 +141,4 @@ impl FromStr for Bytes {
     }
 }
 
-from_text!(Bytes, "a size");
+from_text!(Bytes, "a size", "[KMG]i?B$");

@@ -17,6 +17,7 @@ tasks:
   web:build: {description: "Build: $(touch pwned) `touch pwned`", run: echo web:build > got}
   web:test: {run: echo web:test > got}
   hidden: {internal: true, run: "true"}
+  forbidden: {permission: never, run: echo forbidden > got}
   pick:
     args:
       one:
@@ -154,11 +155,22 @@ fn press_tab(command: &[&str], setup: &str) {
         );
         assert!(!project.has("pwned"), "{keys:?} ran a candidate");
     }
+    let owners = [
+        ("ru\tweb:t\t", "got", "web:test\n"),
+        ("run we\tb\t", "got", "web:build\n"),
+        ("run forb\t", "got", "forbidden\n"),
+        ("expo\tgr\t> graph", "graph", "flowchart"),
+        ("histo\t--js\t> runs", "runs", "{"),
+    ];
+    for (keys, file, start) in owners {
+        shell.enter(&project, &format!("pipelinectl {keys}"));
+        assert!(project.read(file).starts_with(start), "{keys:?}:\n{}", project.read(".screen").replace('\0', ""));
+    }
 }
 
 #[test]
 fn bash_completes() {
-    press_tab(&["bash", "--norc"], r#"source "$COMPLETIONS/pipeline.bash""#);
+    press_tab(&["bash", "--norc"], r#"source "$COMPLETIONS/pipeline.bash"; source "$COMPLETIONS/pipelinectl.bash""#);
 }
 
 #[test]

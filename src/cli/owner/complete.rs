@@ -2,6 +2,9 @@ use crate::{error::Result, export::completion, project::Location, report};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// List the tasks that the owner can run instead
+    #[arg(long)]
+    tasks: bool,
     /// The finished words after `pipeline`
     #[arg(last = true)]
     words: Vec<String>,
@@ -10,7 +13,12 @@ pub struct Args {
 /// Outside a project, or with a broken file, there is nothing to offer and nothing to say.
 pub fn run(args: &Args) -> Result<u8> {
     if let Ok(project) = Location::here().and_then(Location::load) {
-        report::print(&completion::candidates(&project.manifest, &args.words))?;
+        let manifest = &project.manifest;
+        report::print(&if args.tasks {
+            completion::owners_tasks(manifest)
+        } else {
+            completion::candidates(manifest, &args.words)
+        })?;
     }
     Ok(0)
 }

@@ -1,22 +1,40 @@
-use crate::{error::Result, export, report};
+use clap::CommandFactory;
+
+use crate::{error::Result, export, manifest, report};
 
 #[derive(clap::Args)]
 pub struct Args {
+    #[command(subcommand)]
     what: What,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(clap::Subcommand)]
 enum What {
     /// Make targets for every task, to save as tasks.mk and include
     Make,
     /// The contract for an agent, to save as SPEC.md
     Spec,
+    /// The calls between tasks, as a Mermaid flowchart
+    Graph {
+        /// Show only this task and those that it calls or requires
+        task: Option<String>,
+    },
+    /// The JSON Schema of tasks.yaml, for editors
+    Schema,
+    /// The script that completes pipelinectl in a shell
+    Completions {
+        /// The shell that will read it
+        shell: export::scripts::Shell,
+    },
 }
 
 pub fn run(args: &Args) -> Result<u8> {
-    report::print(&match args.what {
+    report::print(&match &args.what {
         What::Spec => export::spec::render(&super::project()?.manifest),
         What::Make => export::make::render(&super::project()?.manifest),
+        What::Graph { task } => export::graph::render(&super::project()?.manifest, task.as_deref())?,
+        What::Schema => format!("{:#}\n", manifest::json_schema()),
+        What::Completions { shell } => export::scripts::render(*shell, &super::Cli::command()),
     })?;
     Ok(0)
 }

@@ -45,7 +45,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Print a file that is derived from tasks.yaml
+    /// Print make targets, a spec, a graph, the schema or a completion script
     Export(export::Args),
     /// Validate tasks.yaml, its rules and the hooks
     Check,
