@@ -26,11 +26,11 @@ pub fn render(manifest: &Manifest, start: Option<&str>) -> Result<String> {
     while let Some(&name) = nodes.get_index(caller) {
         let _ = writeln!(boxes, "  t{caller}[\"{}\"]", escape(name));
         for (key, call) in edges(&manifest.tasks[name]) {
-            let (callee, _) = nodes.insert_full(&call.task);
+            let (other, _) = nodes.insert_full(&call.task);
             let (from, arrow, to) = match key {
-                "pre" => (callee, "-->", caller),
-                "requires" => (callee, "-.->", caller),
-                _ => (caller, "-->", callee),
+                "pre" => (other, "-->", caller),
+                "requires" => (other, "-.->", caller),
+                _ => (caller, "-->", other),
             };
             let label = if call.words.is_empty() { key.into() } else { format!("{key}: {call}") };
             let _ = writeln!(arrows, "  t{from} {arrow}|\"{}\"| t{to}", escape(&label));
