@@ -13,6 +13,7 @@ mod export;
 mod gates;
 mod git;
 mod guard;
+mod init;
 mod jail;
 mod manifest;
 mod mcp;

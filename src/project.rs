@@ -148,7 +148,11 @@ impl Location {
         Self::find(&cwd).ok_or_else(|| {
             let misnamed = if cwd.join("tasks.yml").exists() { " (there is a tasks.yml: rename it)" } else { "" };
             let message = format!("no {FILE_NAME} in {} or above it{misnamed}", cwd.display());
-            Error::new(Outcome::Config, message, "cd into the project, or ask its owner to write a tasks.yaml")
+            Error::new(
+                Outcome::Config,
+                message,
+                "cd into the project, or ask its owner to write a tasks.yaml with: pipelinectl init",
+            )
         })
     }
 

@@ -8,6 +8,7 @@ mod explain;
 mod export;
 mod history;
 mod hook;
+mod init;
 mod install;
 mod jail;
 mod mcp;
@@ -45,6 +46,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a first tasks.yaml, from a Makefile, package.json or what else is here
+    Init(init::Args),
     /// Print make targets, a spec, a graph, the schema or a completion script
     Export(export::Args),
     /// Validate tasks.yaml, its rules and the hooks
@@ -128,6 +131,7 @@ pub fn main(args: Vec<OsString>) -> u8 {
             let next = "ask the owner to run it outside the jail; `pipeline help` lists what you can run";
             Err(Error::new(Outcome::Refused, "this is the owner's to do, and can't be done from inside the jail", next))
         }
+        Command::Init(args) => init::run(&args, options),
         Command::Jail(args) => jail::run(&args),
         Command::Export(args) => export::run(&args),
         Command::Seal(args) => seal::run(&args, options),

@@ -1,0 +1,95 @@
+use std::{fmt::Write as _, fs, io::Write, path::Path};
+
+use indexmap::IndexMap;
+use serde_json::json;
+
+use super::Options;
+use crate::{
+    error::{Error, Outcome, Result},
+    init::{self, Draft, Skipped},
+    manifest::FILE_NAME,
+    project::{self, Location},
+    report::{self, Format, Reporter},
+    text::{count, some_of},
+};
+
+const NEXT: &str = "\
+next: read tasks.yaml and delete what an agent has no need of, then
+  pipeline help          lists the tasks
+  pipelinectl check      validates the file
+  pipelinectl install    wires the guard and the gates into your agent's client
+  pipelinectl seal       keeps to the file and what it pins, as you reviewed them";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print the file instead of writing it
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn run(args: &Args, options: Options) -> Result<u8> {
+    let root = project::current_dir()?;
+    if let Some(project) = Location::find(&root).filter(|_| !args.dry_run) {
+        return Err(already_a_project(&project.root, &root));
+    }
+    let draft = init::propose(&root)?;
+    let (path, text) = (root.join(FILE_NAME), init::render(&draft)?);
+    if !args.dry_run {
+        create(&path, &text)?;
+    } else if !options.json {
+        let mut reporter = Reporter::new(Format::default());
+        omissions(&draft).for_each(|line| reporter.note(&line));
+        return report::print(&text).map(|()| 0);
+    }
+    let json = json!({
+        "path": path.to_string_lossy(),
+        "written": !args.dry_run,
+        "sources": draft.sources,
+        "tasks": draft.tasks.keys().collect::<Vec<_>>(),
+        "skipped": draft.skipped,
+        "text": text,
+    });
+    options.conclude(&json, &summary(&draft))
+}
+
+fn already_a_project(root: &Path, here: &Path) -> Error {
+    let file = root.join(FILE_NAME);
+    let message = if root == here {
+        format!("this project already has {}, and `init` never replaces it", file.display())
+    } else {
+        format!("a {FILE_NAME} here would be ignored: this folder belongs to {}", file.display())
+    };
+    Error::new(Outcome::Usage, message, "edit that file; `pipelinectl init --dry-run` prints tasks to copy into it")
+}
+
+fn create(path: &Path, text: &str) -> Result<()> {
+    let written = fs::File::create_new(path).and_then(|mut file| {
+        // Half a file would stand in the way of the next try.
+        file.write_all(text.as_bytes()).inspect_err(|_| drop(fs::remove_file(path)))
+    });
+    written.map_err(|cause| {
+        let message = format!("can't write {}: {cause}", path.display());
+        Error::new(Outcome::Io, message, "free some disk space or make this folder writable, then try again")
+    })
+}
+
+fn summary(draft: &Draft) -> String {
+    let sources: Vec<_> = draft.sources.iter().copied().collect();
+    let origin = if sources.is_empty() { "as a sample".into() } else { format!("from {}", sources.join(" and ")) };
+    let mut text = format!("wrote {FILE_NAME} with {} {origin}\n", count(draft.tasks.len(), "task"));
+    let asking: Vec<_> = draft.tasks.iter().filter(|(_, task)| task.asks).map(|(name, _)| name.clone()).collect();
+    let approval = (!asking.is_empty()).then(|| format!("only with your approval: {}", some_of(&asking)));
+    for line in approval.into_iter().chain(omissions(draft)) {
+        let _ = writeln!(text, "{line}");
+    }
+    text + NEXT
+}
+
+/// A line for each reason.
+fn omissions(draft: &Draft) -> impl Iterator<Item = String> {
+    let mut by_reason = IndexMap::<_, Vec<_>>::new();
+    for Skipped { name, reason } in &draft.skipped {
+        by_reason.entry(reason).or_default().push(name.clone());
+    }
+    by_reason.into_iter().map(|(reason, names)| format!("left out ({reason}): {}", some_of(&names)))
+}

@@ -1,0 +1,84 @@
+//! What the sources propose, before it is written as YAML.
+
+use std::collections::BTreeSet;
+
+use indexmap::{IndexMap, IndexSet};
+use serde::Serialize;
+
+use super::yaml;
+
+#[derive(Default)]
+pub struct Draft {
+    /// The files that gave a task.
+    pub sources: IndexSet<&'static str>,
+    pub tasks: IndexMap<String, Proposal>,
+    pub skipped: Vec<Skipped>,
+    pub(super) path: Option<&'static str>,
+    /// What the tasks read from the caller's environment.
+    pub(super) variables: BTreeSet<String>,
+    /// Lists of pinned paths that many tasks share, by the name of their anchor.
+    pub(super) pins: IndexMap<&'static str, Vec<String>>,
+}
+
+#[derive(Default)]
+pub struct Proposal {
+    pub(super) description: Option<String>,
+    pub(super) group: Option<String>,
+    pub asks: bool,
+    /// A key of [`Draft::pins`].
+    pub(super) pinned: Option<&'static str>,
+    pub(super) argument: Option<Argument>,
+    pub(super) run: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Argument {
+    /// `$stem`, for the `%` of a pattern rule.
+    Stem,
+    /// `$file`, the whole project unless given.
+    File,
+    /// `"$@"`: the names of tests to run.
+    Names,
+    /// `"$@"`: paths, and a few of pytest's flags.
+    PytestPaths,
+}
+
+/// Something that the owner would expect in the file, and won't find there.
+#[derive(Serialize)]
+pub struct Skipped {
+    pub name: String,
+    pub reason: String,
+}
+
+impl Proposal {
+    pub(super) fn new(description: &str, run: impl Into<String>) -> Self {
+        Self { description: Some(description.into()), run: run.into(), ..Self::default() }
+    }
+
+    pub(super) fn taking(self, argument: Argument) -> Self {
+        Self { argument: Some(argument), ..self }
+    }
+}
+
+impl Draft {
+    pub(super) fn add(&mut self, source: &'static str, name: &str, task: Proposal) {
+        if self.tasks.contains_key(name) {
+            self.skip(name, format!("in {source}, but an earlier task has the name"));
+        } else if yaml::can_name_a_task(name) {
+            self.sources.insert(source);
+            self.tasks.insert(name.into(), task);
+        } else {
+            self.skip(name, format!("in {source}, but a task can't have such a name"));
+        }
+    }
+
+    pub(super) fn skip(&mut self, name: &str, reason: impl Into<String>) {
+        self.skipped.push(Skipped { name: name.into(), reason: reason.into() });
+    }
+
+    /// The first of `names` that a gate can run: unasked, and with no argument.
+    pub(super) fn gate_task<'a>(&self, names: &[&'a str]) -> Option<&'a str> {
+        let qualifies = |task: &Proposal| !task.asks && task.argument != Some(Argument::Stem);
+        names.iter().copied().find(|name| self.tasks.get(*name).is_some_and(qualifies))
+    }
+}

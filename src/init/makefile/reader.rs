@@ -1,0 +1,179 @@
+//! The targets of a Makefile and of the files that it includes. Both branches of a conditional count.
+
+use std::{mem, path::Path};
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::{
+    help::{self, Help},
+    syntax::{self, Rule, Statement},
+    variables::Variables,
+};
+use crate::{
+    error::Result,
+    init::{SECRETS, read},
+    manifest::{MAKE_FILE_MARK, PathList},
+    paths,
+};
+
+#[derive(Default)]
+pub(super) struct Makefile {
+    /// Relative to the project root.
+    pub files: IndexSet<String>,
+    /// Includes that were not followed.
+    pub unread: IndexSet<String>,
+    pub targets: IndexMap<String, Target>,
+    pub variables: Variables,
+    /// What make expands whichever target runs: conditions and exports.
+    pub always_read: Vec<String>,
+    group: Option<String>,
+    /// The comment lines since the last statement.
+    comments: Vec<String>,
+    named_help: Vec<(String, Help)>,
+    /// The targets that a recipe line would belong to.
+    current: Vec<String>,
+}
+
+#[derive(Default)]
+pub(super) struct Target {
+    pub help: Option<Help>,
+    pub group: Option<String>,
+    pub is_phony: bool,
+    pub has_rule: bool,
+    pub prerequisites: String,
+    pub recipe: String,
+}
+
+impl Makefile {
+    pub fn read(root: &Path, name: &str) -> Result<Self> {
+        let mut makefile = Self::default();
+        makefile.read_file(root, name)?;
+        for (name, help) in mem::take(&mut makefile.named_help) {
+            if let Some(target) = makefile.targets.get_mut(&name) {
+                target.describe(Some(help));
+            }
+        }
+        Ok(makefile)
+    }
+
+    fn read_file(&mut self, root: &Path, name: &str) -> Result<()> {
+        // The targets that we generate call `pipeline`, which a task may not.
+        let Some(text) = read(root, name)?.filter(|text| !text.starts_with(MAKE_FILE_MARK)) else { return Ok(()) };
+        if !self.files.insert(name.into()) {
+            return Ok(());
+        }
+        // A link's pin holds only where it points.
+        self.files.extend(inside(root, &paths::resolve(&root.join(name))));
+        let outer_group = self.group.clone();
+        for statement in syntax::parse(&text) {
+            let above = mem::take(&mut self.comments);
+            match statement {
+                Statement::Comment(comment) => self.comment(comment, above),
+                Statement::Rule(rule) => self.rule(rule, &above),
+                Statement::Recipe(command) => self.recipe(&command),
+                Statement::Include(files) => self.include(root, &files)?,
+                Statement::Condition(text) => self.always_read.push(text),
+                Statement::Export(names) => self.export(&names),
+                Statement::Assignment(assignment) => {
+                    self.variables.assign(&assignment);
+                    if assignment.is_exported {
+                        self.export(&assignment.name);
+                    }
+                }
+                Statement::Other => {}
+            }
+        }
+        self.comments.clear();
+        self.group = outer_group;
+        Ok(())
+    }
+
+    fn include(&mut self, root: &Path, files: &str) -> Result<()> {
+        let secrets = PathList::of(SECRETS);
+        for word in self.variables.expand(files) {
+            let Some(name) = inside(root, &root.join(&word)).filter(|name| !name.contains('$')) else {
+                self.unread.insert(word);
+                continue;
+            };
+            let pattern = format!("{}/{name}", glob::Pattern::escape(&root.to_string_lossy()));
+            for path in glob::glob(&pattern).into_iter().flatten().flatten() {
+                match inside(root, &path).filter(|name| !secrets.has(name.as_ref(), false)) {
+                    Some(name) => self.read_file(root, &name)?,
+                    None => drop(self.unread.insert(word.clone())),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn comment(&mut self, comment: String, mut above: Vec<String>) {
+        if let Some(group) = help::group(&comment) {
+            self.group = (!group.is_empty()).then(|| group.into());
+            return;
+        }
+        self.named_help.extend(Help::named(&comment).map(|(name, help)| (name.into(), help)));
+        above.push(comment);
+        self.comments = above;
+    }
+
+    fn export(&mut self, names: &str) {
+        self.always_read.extend(names.split_whitespace().map(|name| format!("$({name})")));
+    }
+
+    fn rule(&mut self, rule: Rule, above: &[String]) {
+        self.current.clear();
+        if rule.targets.trim() == ".PHONY" {
+            return self.phony(&rule, above);
+        }
+        for name in syntax::words(&rule.targets) {
+            let target = self.targets.entry(name).or_default();
+            target.describe(Help::beside(&rule.comment, false));
+            target.describe(Help::above(above));
+        }
+        if let Some(assignment) = &rule.assignment {
+            return self.variables.assign(assignment);
+        }
+        self.current = self.variables.expand(&rule.targets);
+        for name in &self.current {
+            let target = self.targets.entry(name.clone()).or_default();
+            target.has_rule = true;
+            target.group = target.group.take().or_else(|| self.group.clone());
+            target.prerequisites.extend([" ", &rule.prerequisites]);
+        }
+        self.recipe(&rule.recipe.unwrap_or_default());
+    }
+
+    /// A comment can describe only a lone name; above a list, it is a heading.
+    fn phony(&mut self, rule: &Rule, above: &[String]) {
+        let names = self.variables.expand(&rule.prerequisites);
+        for name in &names {
+            self.targets.entry(name.clone()).or_default().is_phony = true;
+        }
+        if let [name] = names.as_slice() {
+            self.targets[name].describe(Help::beside(&rule.comment, true));
+            self.targets[name].describe(Help::above(above));
+        }
+    }
+
+    fn recipe(&mut self, command: &str) {
+        if !command.trim_start_matches(['@', ' ', '\t']).starts_with('#') {
+            self.current.iter().for_each(|name| self.targets[name].recipe.extend([command, "\n"]));
+        }
+    }
+}
+
+impl Target {
+    /// Of two texts in one form, the first stays.
+    fn describe(&mut self, help: Option<Help>) {
+        let form = |help: &Option<Help>| help.as_ref().map(|help| help.form);
+        if form(&help) > form(&self.help) {
+            self.help = help;
+        }
+    }
+}
+
+/// `path` relative to `root`, if it stays there when links are followed, and a pin can name it.
+fn inside(root: &Path, path: &Path) -> Option<String> {
+    let name = paths::normalize(path).strip_prefix(root).ok()?.to_str()?.to_owned();
+    (paths::resolve(path).starts_with(root) && !name.contains(char::is_control)).then_some(name)
+}

@@ -1,0 +1,103 @@
+//! A Makefile's variables: the lists that they spell out, and which of them the caller's environment can set.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::LazyLock,
+};
+
+use regex::{Captures, Regex};
+
+use super::syntax::{self, Assignment};
+use crate::init::names;
+
+/// Set by make or by the shell.
+const BUILT_IN: &str = "MAKE MAKE_* MAKEFLAGS MAKEFILE* MAKECMDGOALS MAKELEVEL MAKEOVERRIDES GNUMAKEFLAGS MFLAGS CURDIR \
+    SUFFIXES VPATH AR ARFLAGS AS CC CPP CXX FC LD LEX RM YACC \
+    PWD OLDPWD IFS RANDOM SECONDS UID EUID PPID OSTYPE PIPESTATUS REPLY BASH* PIPELINE_*";
+
+/// Every step gets these anyway. A test holds the list to docs/environment.md.
+const BASE: &str = "PATH HOME USER LOGNAME SHELL TMPDIR TZ CI XDG_* LANG LANGUAGE LC_* \
+    TERM TERMINFO COLORTERM COLUMNS LINES NO_COLOR FORCE_COLOR CLICOLOR CLICOLOR_FORCE DISPLAY WAYLAND_DISPLAY \
+    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy \
+    SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO \
+    VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT PYENV_VERSION CARGO_HOME RUSTUP_HOME RUSTUP_TOOLCHAIN GOPATH GOROOT \
+    JAVA_HOME NVM_DIR PNPM_HOME GEM_HOME ANDROID_HOME DOTNET_ROOT ASDF_DATA_DIR MISE_DATA_DIR \
+    KUBECONFIG AWS_PROFILE AWS_REGION AWS_DEFAULT_REGION DOCKER_HOST DOCKER_CONTEXT CLOUDSDK_ACTIVE_CONFIG_NAME \
+    CLOUDSDK_CORE_PROJECT TF_WORKSPACE";
+
+/// These end the expansion of a variable that holds itself.
+const MOST_ROUNDS: usize = 8;
+const MOST_EXPANDED_BYTES: usize = 1 << 16;
+
+/// Make's `$(NAME)`, `${NAME:a=b}` or `$(call NAME,...)`, or else the shell's `$$NAME`.
+static READ: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\$\$\{?(?<shell>[A-Z][A-Z0-9_]+\b)?|\$[({](?:call +)?(?<make>[A-Za-z_][\w-]*)[)}:,]"));
+static MAKE_LOCAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$[({](?:foreach|eval) +(\w+)"));
+static SHELL_LOCAL: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b(?:(?:for|read(?: -r)?) +(?<bound>\w+)|(?<set>\w+)=(?<value>\S*))"));
+static SIMPLE_REFERENCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$[({]([\w.-]+)[)}]"));
+
+#[derive(Default)]
+pub(super) struct Variables(HashMap<String, Variable>);
+
+#[derive(Default)]
+struct Variable {
+    /// All that it is ever given, since conditionals are not decided.
+    value: String,
+    has_default: bool,
+    is_set: bool,
+}
+
+impl Variables {
+    pub fn assign(&mut self, Assignment { name, operator, value, .. }: &Assignment) {
+        let variable = self.0.entry(name.clone()).or_default();
+        let value = if operator == "!" { format!("$(shell {value})") } else { value.clone() };
+        variable.value = format!("{} {value}", variable.value).trim().into();
+        variable.has_default |= operator == "?";
+        variable.is_set |= !["?", "+"].contains(&operator.as_str());
+    }
+
+    /// The words of `text`, with the file's own variables filled in. A word that only make can work out keeps its `$`.
+    pub fn expand(&self, text: &str) -> Vec<String> {
+        let (mut text, mut budget) = (text.to_owned(), MOST_EXPANDED_BYTES);
+        for _ in 0..MOST_ROUNDS {
+            let fill = |found: &Captures| {
+                let known = self.0.get(&found[1]).filter(|variable| variable.value.len() <= budget);
+                budget -= known.map_or(0, |variable| variable.value.len());
+                known.map_or(&found[0], |variable| &variable.value).to_owned()
+            };
+            text = SIMPLE_REFERENCE.replace_all(&text, fill).into_owned();
+        }
+        syntax::words(&text)
+    }
+
+    /// What `texts` take from the environment, directly or through other variables.
+    pub fn read_from_environment<'a>(&self, texts: impl Iterator<Item = &'a String>) -> Vec<String> {
+        let inside = |name: &str| self.0.get(name).map(|variable| reads(&variable.value)).unwrap_or_default();
+        let is_open = |name: &String| {
+            self.0.get(name).is_none_or(|variable| variable.has_default || !variable.is_set)
+                && !name.contains('-')
+                && !names::is_among(BUILT_IN, name)
+                && !names::is_among(BASE, name)
+        };
+        names::reach(texts.flat_map(|text| reads(text)), inside).into_iter().filter(is_open).collect()
+    }
+}
+
+/// The variables that a recipe or a value reads, and does not set for itself.
+fn reads(text: &str) -> Vec<String> {
+    let make_locals: HashSet<_> = MAKE_LOCAL.captures_iter(text).map(|found| found.extract::<1>().1[0]).collect();
+    // `NAME=$$NAME` only hands the value on.
+    let sets = |found: &Captures| found.name("set").is_none_or(|name| !found["value"].contains(name.as_str()));
+    let locals =
+        SHELL_LOCAL.captures_iter(text).filter(sets).filter_map(|found| found.name("bound").or(found.name("set")));
+    let shell_locals: HashSet<_> = locals.map(|name| name.as_str()).collect();
+    let read = READ.captures_iter(text).filter_map(|found| {
+        found.name("make").or(found.name("shell").filter(|name| !shell_locals.contains(name.as_str())))
+    });
+    read.map(|name| name.as_str()).filter(|name| !make_locals.contains(name)).map(Into::into).collect()
+}
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("a valid pattern")
+}

@@ -1,0 +1,44 @@
+//! A first `tasks.yaml`, proposed from the files that a project has. They are only read: nothing is executed.
+
+mod cargo;
+mod draft;
+mod makefile;
+mod names;
+mod package;
+mod python;
+mod yaml;
+
+use std::{fs, path::Path};
+
+pub use self::{
+    draft::{Draft, Skipped},
+    yaml::render,
+};
+use crate::error::{Error, Outcome, Result};
+
+const SECRETS: [&str; 5] = [".env", ".env.*", "!.env.example", "*.pem", "*.key"];
+
+/// What the project declares comes before what its language suggests, and an earlier source keeps a contested name.
+pub fn propose(root: &Path) -> Result<Draft> {
+    let mut draft = Draft::default();
+    makefile::import(root, &mut draft)?;
+    package::import(root, &mut draft)?;
+    if draft.tasks.is_empty() {
+        cargo::propose(root, &mut draft)?;
+        python::propose(root, &mut draft)?;
+    }
+    if draft.tasks.is_empty() {
+        let sample = draft::Proposal::new("A sample to replace with a task of your own", "echo hello");
+        draft.tasks.insert("hello".into(), sample);
+    }
+    Ok(draft)
+}
+
+/// `None` unless it is a regular file, since a pipe would never end. Bytes that are not text are replaced.
+fn read(root: &Path, name: &str) -> Result<Option<String>> {
+    let path = root.join(name);
+    let unreadable =
+        |cause| Error::new(Outcome::Io, format!("{name} can't be read: {cause}"), "make it readable, then try again");
+    let bytes = path.is_file().then(|| fs::read(path)).transpose().map_err(unreadable)?;
+    Ok(bytes.map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
+}

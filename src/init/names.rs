@@ -1,0 +1,43 @@
+//! What the name of a target, a script or a variable suggests.
+
+use indexmap::IndexSet;
+
+const RISKY: &str = "deploy redeploy undeploy publish unpublish push destroy release upload";
+const CREDENTIAL_WORDS: &str = "key keys pass pwd pat auth creds dsn";
+/// These count at the end of a word too, as in `PGPASSWORD`.
+const CREDENTIAL_ENDINGS: &str = "token secret password passwd passphrase credential apikey";
+
+pub(super) fn is_risky(name: &str) -> bool {
+    words(name).iter().any(|word| is_among(RISKY, word))
+}
+
+pub(super) fn is_credential(name: &str) -> bool {
+    let ends_like_one = |word: &str| CREDENTIAL_ENDINGS.split(' ').any(|end| word.trim_end_matches('s').ends_with(end));
+    words(name).iter().any(|word| is_among(CREDENTIAL_WORDS, word) || ends_like_one(word))
+}
+
+/// `list` holds names with spaces between them, and a final `*` stands for any rest.
+pub(super) fn is_among(list: &str, name: &str) -> bool {
+    list.split(' ').any(|known| known.strip_suffix('*').map_or(known == name, |start| name.starts_with(start)))
+}
+
+/// `start`, and every name that it leads to.
+pub(super) fn reach(start: impl IntoIterator<Item = String>, next: impl Fn(&str) -> Vec<String>) -> IndexSet<String> {
+    let (mut reached, mut done) = (IndexSet::from_iter(start), 0);
+    while let Some(name) = reached.get_index(done) {
+        reached.extend(next(name));
+        done += 1;
+    }
+    reached
+}
+
+/// In lower case; `docker-push`, `DOCKER_PUSH` and `dockerPush` have the same two.
+fn words(name: &str) -> Vec<String> {
+    let (mut spaced, mut last) = (String::new(), ' ');
+    for c in name.chars() {
+        spaced.extend((last.is_lowercase() && c.is_uppercase()).then_some(' '));
+        spaced.push(c);
+        last = c;
+    }
+    spaced.split(|c: char| !c.is_alphabetic()).map(str::to_lowercase).collect()
+}

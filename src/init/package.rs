@@ -1,0 +1,88 @@
+//! The scripts of `package.json`, each run through the project's package manager.
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    draft::{Draft, Proposal},
+    names, read,
+};
+use crate::{error::Result, text};
+
+const FILE_NAME: &str = "package.json";
+
+const LOCK_FILES: [(&str, &str); 5] = [
+    ("pnpm-lock.yaml", "pnpm"),
+    ("yarn.lock", "yarn"),
+    ("bun.lock", "bun"),
+    ("bun.lockb", "bun"),
+    ("package-lock.json", "npm"),
+];
+
+/// The package manager runs these by itself. `publish` is not here, since projects also call it by hand.
+const LIFECYCLE: &str = "preinstall install postinstall preuninstall uninstall postuninstall prepare prepublish \
+    prepublishOnly postpublish prepack postpack preversion version postversion dependencies";
+
+/// In the `test` script that `npm init` leaves, which always fails.
+const PLACEHOLDER: &str = "no test specified";
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Package {
+    /// Values that are not text serve as comments.
+    scripts: IndexMap<String, Value>,
+    package_manager: String,
+}
+
+pub(super) fn import(root: &Path, draft: &mut Draft) -> Result<()> {
+    match read(root, FILE_NAME)?.map(|text| serde_json::from_str::<Package>(&text)) {
+        Some(Ok(package)) => package.propose(root, draft),
+        Some(Err(cause)) => draft.skip(FILE_NAME, format!("not valid: {cause}")),
+        None => {}
+    }
+    Ok(())
+}
+
+impl Package {
+    fn propose(&self, root: &Path, draft: &mut Draft) {
+        let manager = self.manager(root);
+        for name in self.scripts.keys().filter(|name| !self.is_hook(name) && !name.starts_with("//")) {
+            let Some(script) = self.script(name).filter(|script| !script.contains(PLACEHOLDER)) else { continue };
+            let task = Proposal {
+                asks: names::reach([name.clone()], |name| self.called_by(name))
+                    .iter()
+                    .any(|name| names::is_risky(name)),
+                pinned: Some("package"),
+                ..Proposal::new(&text::shorten(script, 80), text::command_line([manager, "run", name]))
+            };
+            draft.add(FILE_NAME, name, task);
+        }
+        draft.pins.insert("package", vec![format!("/{FILE_NAME}")]);
+    }
+
+    fn manager(&self, root: &Path) -> &'static str {
+        let locked = LOCK_FILES.iter().find(|(file, _)| root.join(file).exists());
+        let declared = || LOCK_FILES.iter().find(|(_, manager)| self.package_manager.starts_with(manager));
+        locked.or_else(declared).map_or("npm", |(_, manager)| manager)
+    }
+
+    fn script(&self, name: &str) -> Option<&str> {
+        self.scripts.get(name)?.as_str()
+    }
+
+    fn is_hook(&self, name: &str) -> bool {
+        let mut hooked = ["pre", "post"].iter().filter_map(|when| name.strip_prefix(when));
+        names::is_among(LIFECYCLE, name) || hooked.any(|other| self.scripts.contains_key(other))
+    }
+
+    /// Its hooks, and the scripts that its text names.
+    fn called_by(&self, name: &str) -> Vec<String> {
+        let words = self.script(name).unwrap_or_default().split(|c| !text::is_word_char(c));
+        let named = words.map(|word| word.trim_start_matches("npm:").to_owned());
+        let hooks = [format!("pre{name}"), format!("post{name}")];
+        named.chain(hooks).filter(|other| self.scripts.contains_key(other)).collect()
+    }
+}

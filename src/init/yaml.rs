@@ -1,0 +1,140 @@
+//! A draft as the text of `tasks.yaml`. Written by hand, because a serializer has no place for comments.
+
+use std::fmt::Write;
+
+use super::{
+    SECRETS,
+    draft::{Argument, Draft, Proposal},
+    names,
+};
+use crate::{
+    error::Result,
+    manifest::{FILE_NAME, Manifest},
+    text,
+};
+
+const HEADER: &str = "\
+# All that `pipeline` may run here. Delete what an agent has no need of.
+# After an edit: pipelinectl check
+";
+
+/// YAML readers take these for something other than text.
+const KEYWORDS: &str = "true false null yes no on off y n .inf .nan";
+
+/// The text, which is known to load.
+pub fn render(draft: &Draft) -> Result<String> {
+    let sections = [HEADER.into(), environment(draft), pins(draft), tasks(draft), guard(), gates(draft)];
+    let text = sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n");
+    load(&text).map(|_| text)
+}
+
+fn load(text: &str) -> Result<Manifest> {
+    Manifest::of(&[(FILE_NAME.into(), text.into())].into())
+}
+
+/// The loader is asked, so that its rules stand in one place.
+pub(super) fn can_name_a_task(name: &str) -> bool {
+    load(&format!("tasks:\n  {}:\n    run: x\n", scalar(name))).is_ok_and(|file| !file.tasks.is_empty())
+}
+
+fn environment(draft: &Draft) -> String {
+    let mut out = draft.path.map(|folder| format!("path: {}\n", list([folder]))).unwrap_or_default();
+    let (credentials, others): (Vec<_>, Vec<_>) = draft.variables.iter().partition(|name| names::is_credential(name));
+    if !others.is_empty() {
+        out += "# The recipes read these. Whoever sets one can put a command into a recipe, so keep only those you need.\n";
+        let _ = writeln!(out, "pass_env: {}", list(others));
+    }
+    if !credentials.is_empty() {
+        out += "# These look like credentials. Give each only to the task that needs it:\n";
+        let _ = writeln!(out, "#   pass_env: {}", list(credentials));
+    }
+    out
+}
+
+fn pins(draft: &Draft) -> String {
+    let mut out = String::new();
+    for (anchor, paths) in &draft.pins {
+        if draft.tasks.values().any(|task| task.pinned == Some(anchor)) {
+            let _ = writeln!(out, "x-{anchor}: &{anchor} {}", list(paths));
+        }
+    }
+    if !out.is_empty() {
+        out.insert_str(
+            0,
+            "# After `pipelinectl seal`, a task is refused if a file that it pins is changed or added.\n\
+             # Under `pipelinectl jail` it sees no other file of the project, unless its `grants` open them.\n",
+        );
+    }
+    out
+}
+
+fn tasks(draft: &Draft) -> String {
+    let mut out = String::from("tasks:\n");
+    for (name, Proposal { description, group, asks, pinned, argument, run }) in &draft.tasks {
+        let prose = |words: &String| scalar(&text::one_line(words));
+        let keys = [
+            ("description", description.as_ref().map(prose)),
+            ("group", group.as_ref().map(prose)),
+            ("permission", asks.then(|| "ask  # each run needs `pipelinectl approve`".into())),
+            ("pinned", pinned.map(|anchor| format!("*{anchor}"))),
+            ("args", argument.map(|argument| declaration(argument).into())),
+            ("run", Some(scalar(run))),
+        ];
+        let _ = writeln!(out, "  {}:", scalar(name));
+        for (key, value) in keys.into_iter().filter_map(|(key, value)| Some((key, value?))) {
+            let _ = writeln!(out, "    {key}: {value}");
+        }
+    }
+    out
+}
+
+fn declaration(argument: Argument) -> &'static str {
+    match argument {
+        // Make pastes a stem into recipes, and reads a word with `=` or a leading `-` as a setting.
+        Argument::Stem => "{stem: {pattern: '[A-Za-z0-9_][A-Za-z0-9_.-]*'}}",
+        Argument::File => "{file: {type: path, default: .}}",
+        Argument::Names => "{names: {many: true}}",
+        Argument::PytestPaths => "{what: {type: path, many: true, flags: [-x, -v, --lf, -k TEXT]}}",
+    }
+}
+
+fn guard() -> String {
+    format!("# What an agent may not read, once `pipelinectl install` has run.\nguard:\n  secrets: {}\n", list(SECRETS))
+}
+
+fn gates(draft: &Draft) -> String {
+    let (test, lint) = (draft.gate_task(&["test", "tests", "check"]), draft.gate_task(&["lint"]));
+    let Some(last) = test.or(lint) else { return String::new() };
+    let mut out = String::from("gates:\n");
+    if lint.is_some_and(|lint| draft.tasks[lint].argument == Some(Argument::File)) {
+        out += "  edit: [{files: ['*.py'], task: lint $file}]  # runs on each file that an agent edits\n";
+    }
+    let _ = writeln!(out, "  finish: {{tasks: [{last}]}}  # must have passed before an agent stops");
+    if let Some(lint) = lint {
+        let _ = writeln!(out, "  commit: {{tasks: [{lint}]}}  # runs before each commit");
+    }
+    out
+}
+
+fn list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    format!("[{}]", items.into_iter().map(|item| scalar(item.as_ref())).collect::<Vec<_>>().join(", "))
+}
+
+/// `text` in the plainest spelling that YAML reads back unchanged: as a key, a value or an item.
+fn scalar(text: &str) -> String {
+    let is_plain = text.starts_with(|c: char| c.is_alphabetic() || "/._".contains(c))
+        && text.chars().all(|c| c.is_alphanumeric() || " _.:-/()\"$@".contains(c))
+        && !text.contains(": ")
+        && !text.ends_with([' ', ':'])
+        && !names::is_among(KEYWORDS, &text.to_lowercase());
+    let is_unprintable = |c: char| c.is_control() || "\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}".contains(c);
+    if is_plain {
+        text.into()
+    } else if text.contains(is_unprintable) {
+        let spell =
+            |c: char| if is_unprintable(c) || "\"\\".contains(c) { format!("\\u{:04x}", c as u32) } else { c.into() };
+        format!("\"{}\"", text.chars().map(spell).collect::<String>())
+    } else {
+        format!("'{}'", text.replace('\'', "''"))
+    }
+}
