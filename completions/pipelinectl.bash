@@ -40,6 +40,9 @@ _pipelinectl() {
             pipelinectl,hook)
                 cmd="pipelinectl__subcmd__hook"
                 ;;
+            pipelinectl,init)
+                cmd="pipelinectl__subcmd__init"
+                ;;
             pipelinectl,install)
                 cmd="pipelinectl__subcmd__install"
                 ;;
@@ -121,6 +124,9 @@ _pipelinectl() {
             pipelinectl__subcmd__help,hook)
                 cmd="pipelinectl__subcmd__help__subcmd__hook"
                 ;;
+            pipelinectl__subcmd__help,init)
+                cmd="pipelinectl__subcmd__help__subcmd__init"
+                ;;
             pipelinectl__subcmd__help,install)
                 cmd="pipelinectl__subcmd__help__subcmd__install"
                 ;;
@@ -164,7 +170,7 @@ _pipelinectl() {
 
     case "${cmd}" in
         pipelinectl)
-            opts="-y -h -V --json --yes --help --version export check explain seal approve run reset history audit install scan jail hook mcp help"
+            opts="-y -h -V --json --yes --help --version init export check explain seal approve run reset history audit install scan jail hook mcp help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -420,7 +426,7 @@ _pipelinectl() {
             return 0
             ;;
         pipelinectl__subcmd__help)
-            opts="export check explain seal approve run reset history audit install scan jail hook mcp help"
+            opts="init export check explain seal approve run reset history audit install scan jail hook mcp help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -615,6 +621,20 @@ _pipelinectl() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        pipelinectl__subcmd__help__subcmd__init)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         pipelinectl__subcmd__help__subcmd__install)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -745,6 +765,20 @@ _pipelinectl() {
             ;;
         pipelinectl__subcmd__hook)
             opts="-y -h --json --yes --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        pipelinectl__subcmd__init)
+            opts="-y -h --dry-run --json --yes --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

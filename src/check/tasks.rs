@@ -28,9 +28,15 @@ pub(super) fn check(manifest: &Manifest, guard: &Guard<'_>) -> Vec<Finding> {
         let is_check = relied_on.contains(name.as_str())
             || task.effect == Some(Effect::Read)
             || CHECK_NAMES.iter().any(|word| name.contains(word));
-        findings.extend((!task.grants.is_empty() && task.pinned.is_empty()).then(|| {
-            let message = format!("`{name}` has grants but pins nothing, so an agent can put its own code behind them");
-            Finding::warning("unpinned_grant", message, "list the code that it runs under `pinned`")
+        findings.extend((!task.grants.is_empty() && !task.is_isolated()).then(|| {
+            let message = format!(
+                "`{name}` has grants but sees files that are not pinned, so an agent can put its own code behind them"
+            );
+            Finding::warning(
+                "unpinned_grant",
+                message,
+                "list the code that it runs under `pinned`, and leave `sees` unset",
+            )
         }));
         findings.extend(toothless(name, task, if is_check { &steps } else { &[] }));
         let commands = steps.iter().flat_map(|step| [Some(&step.run), step.undo.as_ref()]).flatten();

@@ -62,7 +62,7 @@ fn pins(draft: &Draft) -> String {
         out.insert_str(
             0,
             "# After `pipelinectl seal`, a task is refused if a file that it pins is changed or added.\n\
-             # Under `pipelinectl jail` it sees no other file of the project, unless its `grants` open them.\n",
+             # `sees: project` lets it work on the other files under `pipelinectl jail` too.\n",
         );
     }
     out
@@ -77,6 +77,7 @@ fn tasks(draft: &Draft) -> String {
             ("group", group.as_ref().map(prose)),
             ("permission", asks.then(|| "ask  # each run needs `pipelinectl approve`".into())),
             ("pinned", pinned.map(|anchor| format!("*{anchor}"))),
+            ("sees", pinned.map(|_| "project".into())),
             ("args", argument.map(|argument| declaration(argument).into())),
             ("run", Some(scalar(run))),
         ];

@@ -34,6 +34,8 @@ pub struct Task {
     pub pinned: PathList,
     /// In the jail: the protected paths and secrets that are opened for this task's own steps.
     pub grants: Grants,
+    /// In the jail, with `pinned`: how much of the project the steps see; `pinned` if unset.
+    pub sees: Sight,
     /// Arguments by name, in the order of their positions.
     pub args: IndexMap<String, Arg>,
     /// Calls that must succeed first. Each runs once per invocation.
@@ -154,6 +156,16 @@ pub struct Grants {
     pub read: PathList,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Sight {
+    /// Only the pinned files, the protected paths and the grants.
+    #[default]
+    Pinned,
+    /// All that the agent sees, as a Makefile that builds the project must.
+    Project,
+}
+
 impl Grants {
     pub fn is_empty(&self) -> bool {
         self.write.is_empty() && self.read.is_empty()
@@ -212,6 +224,11 @@ impl Task {
     /// The calls that running this task runs, by key.
     pub fn calls(&self) -> [(&'static str, &[CallSpec]); 3] {
         [("pre", &self.pre), ("post", &self.post), ("finally", &self.finally)]
+    }
+
+    /// Whether, in the jail, no file that the agent can edit is there for the steps to load.
+    pub fn is_isolated(&self) -> bool {
+        !self.pinned.is_empty() && self.sees == Sight::Pinned
     }
 
     /// Whether a failed call has progress worth keeping.

@@ -18,10 +18,10 @@ impl Runner<'_> {
     /// `None` outside a jail.
     pub(super) fn cell(&self, call: &Call<'_>) -> Result<Option<Cell>> {
         let (Some(service), task) = (jail::service(), call.task) else { return Ok(None) };
-        if task.grants.is_empty() && task.pinned.is_empty() {
+        if task.grants.is_empty() && !task.is_isolated() {
             return Ok(Some(Cell::Agents));
         }
-        let pinned = (!task.pinned.is_empty()).then(|| self.project.verified_files(&call.id.task)).transpose()?;
+        let pinned = task.is_isolated().then(|| self.project.verified_files(&call.id.task)).transpose()?;
         if pinned.iter().flatten().map(|file| file.content.len()).sum::<usize>() > MOST_PINNED_BYTES {
             let message = format!("`{}` pins more than the jail's limit of 128 MiB", call.id.task);
             return Err(Error::new(
@@ -53,7 +53,7 @@ impl Runner<'_> {
         };
         let (why, remedy) = if is_state || is_behind_a_secret_link() || (is_secret(judged) && !is_granted(judged)) {
             ("is a secret that it has no `read` grant for", format!("add `grants: {{read: [{name}]}}` to `{task}`"))
-        } else if !call.task.pinned.is_empty()
+        } else if call.task.is_isolated()
             && real.exists()
             && !is_secret(judged)
             && places.protection_as_spelt(real, false).is_none()

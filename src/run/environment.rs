@@ -53,6 +53,11 @@ fn is_among(names: &[&str], name: &OsString) -> bool {
     })
 }
 
+/// Whether every step gets this variable from its caller.
+pub fn is_always_passed(name: &str) -> bool {
+    is_among(&BASE.split(' ').collect::<Vec<_>>(), &name.into())
+}
+
 impl Caller {
     pub fn capture() -> Self {
         let known: Vec<_> = BASE.split(' ').collect();

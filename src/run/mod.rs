@@ -14,7 +14,7 @@ mod step;
 
 use std::{collections::HashMap, ffi::OsString, time::Instant};
 
-pub use self::authority::fingerprint;
+pub use self::{authority::fingerprint, environment::is_always_passed};
 use self::{
     effects::Progress,
     environment::{Caller, Variables},
@@ -28,7 +28,7 @@ use crate::{
     plan::{Call, Plan, Visit, Walk},
     project::Project,
     report::Reporter,
-    state::{self, content::Content, journal::Journal, mask::Secrets},
+    state::{content::Content, journal::Journal, mask::Secrets},
     text,
     watchdog::{Ending, Watchdog, attest},
 };
@@ -90,6 +90,7 @@ pub fn run(project: &Project, plan: &Plan<'_>, reporter: &mut Reporter) -> Resul
     runner.recorder.emit(Event::RunStarted(plan.call().id.clone()));
     let locks = runner.admit().inspect_err(|error| runner.fail(error.clone()));
     if locks.is_ok() {
+        runner.watchdog.warm_up();
         runner.walk();
     }
     runner.close(start)
@@ -300,7 +301,6 @@ impl Runner<'_> {
         if let Err(error) = self.recorder.close() {
             self.fail(error);
         }
-        state::log::prune(&self.project.state, self.project.manifest.logs.keep);
         self.failure.map_or(Ok(()), Err)
     }
 }

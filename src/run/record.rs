@@ -22,10 +22,12 @@ pub(super) struct Recorder<'a> {
     log_is_mid_line: bool,
     /// A failure to log a line of the runner's own, kept for the next flush.
     broken: Option<Error>,
+    /// Until the old logs have been removed.
+    untidy: Option<&'a Project>,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn open(project: &Project, reporter: &'a mut Reporter, secrets: Secrets) -> Result<Self> {
+    pub fn open(project: &'a Project, reporter: &'a mut Reporter, secrets: Secrets) -> Result<Self> {
         let run = state::new_run_id();
         let journal = Journal::open(&project.state, &run)?;
         let log = Log::create(&project.state, &run, project.manifest.logs.max_size.0)?;
@@ -38,6 +40,7 @@ impl<'a> Recorder<'a> {
             unmasked: Default::default(),
             log_is_mid_line: false,
             broken: None,
+            untidy: Some(project),
         })
     }
 
@@ -87,7 +90,14 @@ impl<'a> Recorder<'a> {
         self.broken.take().map_or(Ok(()), Err)
     }
 
+    pub fn prune_logs(&mut self) {
+        if let Some(project) = self.untidy.take() {
+            state::log::prune(&project.state, project.manifest.logs.keep);
+        }
+    }
+
     pub fn close(&mut self) -> Result<()> {
+        self.prune_logs();
         self.journal.close()
     }
 }

@@ -232,6 +232,10 @@ impl Observer for Watcher<'_, '_> {
         self.recorder.reporter.clear_live();
     }
 
+    fn started(&mut self) {
+        self.recorder.prune_logs();
+    }
+
     fn wants_ticks(&self) -> bool {
         self.recorder.reporter.is_live() && self.execution.step.interactive != Some(true)
     }

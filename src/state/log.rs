@@ -32,8 +32,8 @@ pub fn is_live(path: &Path) -> bool {
 
 /// Removes all but the newest logs, sparing those of runs that are still going.
 pub fn prune(state: &State, keep: usize) {
-    let logs = super::list(&state.path(FOLDER));
-    for old in logs.iter().rev().skip(keep).filter(|old| !is_live(old)) {
+    let folder = state.path(FOLDER);
+    for old in super::names(&folder).iter().rev().skip(keep).map(|name| folder.join(name)).filter(|old| !is_live(old)) {
         let _ = fs::remove_file(old);
     }
 }

@@ -97,10 +97,14 @@ pub fn remove(path: &Path) -> Result<()> {
 
 /// The entries of a folder, sorted; none if it does not exist.
 pub fn list(folder: &Path) -> Vec<PathBuf> {
+    names(folder).into_iter().map(|name| folder.join(name)).collect()
+}
+
+fn names(folder: &Path) -> Vec<std::ffi::OsString> {
     let mut names: Vec<_> =
         fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name()).collect();
     names.sort_unstable();
-    names.into_iter().map(|name| folder.join(name)).collect()
+    names
 }
 
 fn with_folder(path: &Path, open: impl Fn() -> io::Result<File>) -> io::Result<File> {

@@ -124,6 +124,12 @@ impl Watchdog {
         self.signals.drain();
     }
 
+    /// Starts the first keeper early, so that it is ready by the first step. It inherits the locks held now.
+    pub fn warm_up(&mut self) {
+        // The step tries again, and reports a failure.
+        let _ = self.pool.provide(1);
+    }
+
     /// Lets the keepers go. Dropping the watchdog waits for them.
     pub fn dismiss(&mut self) {
         self.pool.dismiss();

@@ -44,6 +44,8 @@ pub trait Observer {
     fn retrying(&mut self, worker: u32, attempt: u32, ending: &Ending, delay: Duration);
     /// The terminal is about to go back to the shell.
     fn pausing(&mut self);
+    /// The step is on its way, so work that is done now delays nothing.
+    fn started(&mut self);
     fn wants_ticks(&self) -> bool;
     fn tick(&mut self, workers: &[WorkerView]);
 }
@@ -210,6 +212,7 @@ impl Supervision<'_> {
         self.dog.pool.order(slot, &Order::Start(Box::new(self.observer.launch(number, worker.attempt))), &fds)?;
         let now = self.dog.now();
         worker.phase = Phase::Running { since: now, heard: now };
+        self.observer.started();
         Ok(())
     }
 

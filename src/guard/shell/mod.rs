@@ -39,7 +39,7 @@ const MOST_BYTES: usize = 1 << 20;
 const MOST_DEPTH: usize = 24;
 const MOST_STEPS: usize = 50_000;
 /// Of all the text that expansions make. Running out of memory would end the hook without an answer.
-const MOST_EXPANDED_BYTES: usize = 32 << 20;
+const MOST_EXPANDED_BYTES: usize = 8 << 20;
 /// Of a longer list of files, only those that could matter are followed.
 const MOST_FILES: usize = 32;
 

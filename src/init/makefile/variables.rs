@@ -15,16 +15,6 @@ const BUILT_IN: &str = "MAKE MAKE_* MAKEFLAGS MAKEFILE* MAKECMDGOALS MAKELEVEL M
     SUFFIXES VPATH AR ARFLAGS AS CC CPP CXX FC LD LEX RM YACC \
     PWD OLDPWD IFS RANDOM SECONDS UID EUID PPID OSTYPE PIPESTATUS REPLY BASH* PIPELINE_*";
 
-/// Every step gets these anyway. A test holds the list to docs/environment.md.
-const BASE: &str = "PATH HOME USER LOGNAME SHELL TMPDIR TZ CI XDG_* LANG LANGUAGE LC_* \
-    TERM TERMINFO COLORTERM COLUMNS LINES NO_COLOR FORCE_COLOR CLICOLOR CLICOLOR_FORCE DISPLAY WAYLAND_DISPLAY \
-    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy \
-    SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO \
-    VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT PYENV_VERSION CARGO_HOME RUSTUP_HOME RUSTUP_TOOLCHAIN GOPATH GOROOT \
-    JAVA_HOME NVM_DIR PNPM_HOME GEM_HOME ANDROID_HOME DOTNET_ROOT ASDF_DATA_DIR MISE_DATA_DIR \
-    KUBECONFIG AWS_PROFILE AWS_REGION AWS_DEFAULT_REGION DOCKER_HOST DOCKER_CONTEXT CLOUDSDK_ACTIVE_CONFIG_NAME \
-    CLOUDSDK_CORE_PROJECT TF_WORKSPACE";
-
 /// These end the expansion of a variable that holds itself.
 const MOST_ROUNDS: usize = 8;
 const MOST_EXPANDED_BYTES: usize = 1 << 16;
@@ -78,7 +68,7 @@ impl Variables {
             self.0.get(name).is_none_or(|variable| variable.has_default || !variable.is_set)
                 && !name.contains('-')
                 && !names::is_among(BUILT_IN, name)
-                && !names::is_among(BASE, name)
+                && !crate::run::is_always_passed(name)
         };
         names::reach(texts.flat_map(|text| reads(text)), inside).into_iter().filter(is_open).collect()
     }

@@ -34,7 +34,7 @@ fn grants_open_what_they_name_and_do_not_pass_to_other_tasks() {
         }
         jail.refuses(&["echo 'touch data/inner' > test.sh; pipeline outer"]);
         assert!(jail.project.has("data/outer") && !jail.project.has("data/inner"));
-        jail.outside("pipelinectl check").says("`part` has grants but pins nothing");
+        jail.outside("pipelinectl check").says("`part` has grants but sees files that are not pinned");
     });
 }
 
@@ -62,6 +62,17 @@ fn a_pinned_task_sees_only_what_was_sealed_protected_or_granted() {
         jail.inside("rm -r input; ln -s src input; pipeline look").ok().never_says("app.txt");
         jail.inside("touch code/other.py; pipeline load").exits(77).says("code/other.py (added)");
     });
+}
+
+#[test]
+fn a_pinned_task_may_be_let_see_the_project() {
+    for_each_user(
+        &(TASKS.to_owned() + "  build: {pinned: [/code/], sees: project, run: cp src/app.txt built}"),
+        |jail| {
+            jail.inside("pipeline build && cat built").ok().prints("original\n");
+            jail.inside("touch code/new; pipeline build").exits(77);
+        },
+    );
 }
 
 #[test]
