@@ -10,6 +10,12 @@ pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
     (!malformed).then_some(text)
 }
 
+/// `list` holds names with spaces between them, and a final `*` stands for any rest.
+pub fn is_among(list: &str, name: &str) -> bool {
+    let is_match = |known: &str| known.strip_suffix('*').map_or(known == name, |start| name.starts_with(start));
+    list.split(' ').any(is_match)
+}
+
 pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // Their shared dashes would make any two flags look alike.
     let bare = |name: &str| name.trim_start_matches('-').to_lowercase();

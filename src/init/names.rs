@@ -2,6 +2,8 @@
 
 use indexmap::IndexSet;
 
+use crate::text::is_among;
+
 const RISKY: &str = "deploy redeploy undeploy publish unpublish push destroy release upload";
 const CREDENTIAL_WORDS: &str = "key keys pass pwd pat auth creds dsn";
 /// These count at the end of a word too, as in `PGPASSWORD`.
@@ -14,11 +16,6 @@ pub(super) fn is_risky(name: &str) -> bool {
 pub(super) fn is_credential(name: &str) -> bool {
     let ends_like_one = |word: &str| CREDENTIAL_ENDINGS.split(' ').any(|end| word.trim_end_matches('s').ends_with(end));
     words(name).iter().any(|word| is_among(CREDENTIAL_WORDS, word) || ends_like_one(word))
-}
-
-/// `list` holds names with spaces between them, and a final `*` stands for any rest.
-pub(super) fn is_among(list: &str, name: &str) -> bool {
-    list.split(' ').any(|known| known.strip_suffix('*').map_or(known == name, |start| name.starts_with(start)))
 }
 
 /// `start`, and every name that it leads to.

@@ -10,6 +10,7 @@ use super::{
     draft::{Draft, Proposal},
     names, read,
 };
+use crate::text::is_among;
 use crate::{error::Result, text};
 
 const FILE_NAME: &str = "package.json";
@@ -75,7 +76,7 @@ impl Package {
 
     fn is_hook(&self, name: &str) -> bool {
         let mut hooked = ["pre", "post"].iter().filter_map(|when| name.strip_prefix(when));
-        names::is_among(LIFECYCLE, name) || hooked.any(|other| self.scripts.contains_key(other))
+        is_among(LIFECYCLE, name) || hooked.any(|other| self.scripts.contains_key(other))
     }
 
     /// Its hooks, and the scripts that its text names.

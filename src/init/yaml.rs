@@ -127,7 +127,7 @@ fn scalar(text: &str) -> String {
         && text.chars().all(|c| c.is_alphanumeric() || " _.:-/()\"$@".contains(c))
         && !text.contains(": ")
         && !text.ends_with([' ', ':'])
-        && !names::is_among(KEYWORDS, &text.to_lowercase());
+        && !text::is_among(KEYWORDS, &text.to_lowercase());
     let is_unprintable = |c: char| c.is_control() || "\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}".contains(c);
     if is_plain {
         text.into()

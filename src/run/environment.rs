@@ -46,30 +46,22 @@ fn matches(glob: &str, name: &OsString) -> bool {
     wildmatch(glob.into(), name.as_encoded_bytes().into(), Mode::empty())
 }
 
-fn is_among(names: &[&str], name: &OsString) -> bool {
-    let name = name.as_encoded_bytes();
-    names.iter().any(|known| {
-        known.strip_suffix('*').map_or(known.as_bytes() == name, |start| name.starts_with(start.as_bytes()))
-    })
-}
-
 /// Whether every step gets this variable from its caller.
 pub fn is_always_passed(name: &str) -> bool {
-    is_among(&BASE.split(' ').collect::<Vec<_>>(), &name.into())
+    text::is_among(BASE, name)
 }
 
 impl Caller {
     pub fn capture() -> Self {
-        let known: Vec<_> = BASE.split(' ').collect();
-        let (base, others) = env::vars_os().partition(|(name, _)| is_among(&known, name));
+        let (base, others) = env::vars_os().partition(|(name, _)| is_always_passed(&name.to_string_lossy()));
         Self { base, others }
     }
 
     fn passed(&self, manifest: &Manifest, task: &Task) -> impl Iterator<Item = (&OsString, &OsString)> {
         let asked: Vec<_> = manifest.pass_env.iter().chain(&task.pass_env).cloned().collect();
-        let risky: Vec<_> = if asked.is_empty() { Vec::new() } else { BY_EXACT_NAME.split(' ').collect() };
+        let is_risky = |name: &OsString| text::is_among(BY_EXACT_NAME, &name.to_string_lossy());
         self.others.iter().filter(move |(name, _)| {
-            asked.iter().any(|glob| glob.as_str() == *name || (matches(glob, name) && !is_among(&risky, name)))
+            asked.iter().any(|glob| glob.as_str() == *name || (matches(glob, name) && !is_risky(name)))
         })
     }
 

@@ -8,7 +8,7 @@ use std::{
 use regex::{Captures, Regex};
 
 use super::syntax::{self, Assignment};
-use crate::init::names;
+use crate::{init::names, text::is_among};
 
 /// Set by make or by the shell.
 const BUILT_IN: &str = "MAKE MAKE_* MAKEFLAGS MAKEFILE* MAKECMDGOALS MAKELEVEL MAKEOVERRIDES GNUMAKEFLAGS MFLAGS CURDIR \
@@ -67,7 +67,7 @@ impl Variables {
         let is_open = |name: &String| {
             self.0.get(name).is_none_or(|variable| variable.has_default || !variable.is_set)
                 && !name.contains('-')
-                && !names::is_among(BUILT_IN, name)
+                && !is_among(BUILT_IN, name)
                 && !crate::run::is_always_passed(name)
         };
         names::reach(texts.flat_map(|text| reads(text)), inside).into_iter().filter(is_open).collect()
