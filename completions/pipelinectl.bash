@@ -1,3 +1,5 @@
+# shellcheck disable=SC2207  # The output of compgen is split on purpose.
+
 _pipelinectl() {
     local i cur prev opts cmd
     COMPREPLY=()

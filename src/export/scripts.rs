@@ -9,6 +9,7 @@ pub enum Shell {
     Fish,
 }
 
+const BASH_START: &str = "# shellcheck disable=SC2207  # The output of compgen is split on purpose.\n\n";
 /// Readline replaces only `$2`, the part of a name after its last `:`.
 const BASH: &str = r#"
 _pipelinectl_or_task() {
@@ -48,7 +49,7 @@ pub fn render(shell: Shell, program: &Command) -> String {
         String::from_utf8_lossy(&script).into_owned()
     };
     match shell {
-        Shell::Bash => generated(clap_complete::Shell::Bash) + BASH,
+        Shell::Bash => [BASH_START, &generated(clap_complete::Shell::Bash), BASH].concat(),
         Shell::Zsh => generated(clap_complete::Shell::Zsh).replacen(ZSH_START, &[ZSH_START, ZSH].concat(), 1),
         Shell::Fish => generated(clap_complete::Shell::Fish) + FISH,
     }
