@@ -1,6 +1,8 @@
 //! A task runner for projects where AI agents hold a shell.
 //!
 //! The product's interface is its command line, its file and its JSON. This library is only the two entry points.
+// Much serves only the jail.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused))]
 
 mod audit;
 mod broker;

@@ -4,16 +4,14 @@
 //! the caller's streams. Whatever that fork starts goes back into a jail.
 
 pub mod client;
-mod handler;
-mod keep_up;
+#[cfg(target_os = "linux")]
 mod server;
-mod start;
-mod station;
 
 use std::{ffi::OsString, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+#[cfg(target_os = "linux")]
 pub use self::server::run;
 
 #[derive(Serialize, Deserialize)]

@@ -5,15 +5,13 @@
 #![allow(unsafe_code)]
 
 mod layout;
-mod lockdown;
-mod mounts;
-mod namespaces;
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "elsewhere.rs")]
+mod system;
 
 use std::{
-    fs::File,
-    io,
     os::{fd::OwnedFd, unix::process::CommandExt},
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::Command,
     sync::OnceLock,
 };
@@ -22,7 +20,7 @@ use nix::unistd::Pid;
 
 pub use self::{
     layout::{Cover, Layout},
-    lockdown::can_scope_signals,
+    system::*,
 };
 use crate::paths;
 
@@ -61,38 +59,6 @@ pub fn service() -> Option<&'static Service> {
 /// The process on whose behalf this one acts.
 pub fn caller() -> Pid {
     service().map_or_else(Pid::this, |service| service.caller)
-}
-
-/// Opens a path that has been resolved, unless a link has been slipped into it since.
-pub fn open_exact(path: &Path) -> io::Result<File> {
-    mounts::open(path, nix::fcntl::OFlag::O_RDONLY | nix::fcntl::OFlag::O_NONBLOCK).map(Into::into)
-}
-
-/// Puts this process into the agent's jail. It must have one thread.
-pub fn build(layout: &Layout) -> io::Result<Door> {
-    namespaces::unshare()?;
-    mounts::apply(layout)?;
-    let door = namespaces::door()?;
-    // Root keeps its powers inside, for sandboxes and containers of its own. In a copy of the mounts, they are locked.
-    namespaces::unshare()?;
-    lockdown::apply().map(|()| door)
-}
-
-impl Cell {
-    /// Puts this process into the cell. It must have one thread, and must then change to its folder.
-    pub fn enter(&self) -> io::Result<()> {
-        match (self, service()) {
-            (Self::Own(layout), _) => namespaces::unshare().and_then(|()| mounts::apply(layout))?,
-            (Self::Agents, Some(service)) => namespaces::join(&service.door)?,
-            (Self::Agents, None) => return Err(io::Error::other("there is no jail to join")),
-        }
-        lockdown::give_up_mounting().and_then(|()| lockdown::apply())
-    }
-}
-
-/// Covers the paths that have appeared, or were replaced from outside. Leaves this process in the jail.
-pub fn repair(door: &Door, layout: &Layout) -> io::Result<()> {
-    namespaces::join(door).and_then(|()| mounts::cover_what_is_bare(layout))
 }
 
 /// In the service of a jail, makes a helper such as git run with the agent's reach: the agent can plant code for it.

@@ -18,11 +18,11 @@ pub const FILE: &str = "attest";
 const TASK_BITS: u32 = 40;
 
 /// The bytes of one keeper and task, or of one keeper for any task.
-fn range(kind: libc::c_int, keeper: Pid, task: Option<&str>) -> libc::flock {
+fn range(kind: impl TryInto<libc::c_short>, keeper: Pid, task: Option<&str>) -> libc::flock {
     let offset = |task| Sha256::digest(task).iter().take(5).fold(0, |offset, byte| offset << 8 | i64::from(*byte));
     // SAFETY: all zeroes is a valid `flock`, whose fields differ between systems.
     let mut range: libc::flock = unsafe { std::mem::zeroed() };
-    range.l_type = libc::c_short::try_from(kind).unwrap_or_default();
+    range.l_type = kind.try_into().unwrap_or_default();
     range.l_start = i64::from(keeper.as_raw()) << TASK_BITS | task.map_or(0, offset);
     range.l_len = if task.is_some() { 1 } else { 1 << TASK_BITS };
     range
@@ -42,7 +42,7 @@ pub fn is_inside(path: &Path, process: Pid, task: Option<&str>) -> bool {
     // Asking as a reader finds write locks only, which nobody can take without write access.
     let holder = |mut asked: libc::flock| {
         fcntl(&file, FcntlArg::F_GETLK(&mut asked)).ok()?;
-        (libc::c_int::from(asked.l_type) != libc::F_UNLCK).then(|| Pid::from_raw(asked.l_pid))
+        (i64::from(asked.l_type) != i64::from(libc::F_UNLCK)).then(|| Pid::from_raw(asked.l_pid))
     };
     let anywhere = libc::flock { l_len: 0, ..range(libc::F_RDLCK, Pid::from_raw(0), None) };
     let mut ancestors = std::iter::successors(Some(process), |process| system::parent_of(*process));

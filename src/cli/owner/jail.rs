@@ -1,13 +1,6 @@
 use std::ffi::OsString;
 
-use crate::{
-    broker::{self, Operation},
-    cli::agent,
-    error::Result,
-    jail,
-    project::Location,
-    report::{Format, Reporter},
-};
+use crate::error::Result;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,7 +9,24 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
+#[cfg(not(target_os = "linux"))]
+pub fn run(_: &Args) -> Result<u8> {
+    use crate::error::{Error, Outcome};
+
+    let next = "start the agent in a Linux machine, or rely on the guard alone: pipelinectl install";
+    Err(Error::new(Outcome::Unmet, "the jail needs Linux, so nothing was started", next))
+}
+
+#[cfg(target_os = "linux")]
 pub fn run(Args { command }: &Args) -> Result<u8> {
+    use crate::{
+        broker::{self, Operation},
+        cli::agent,
+        jail,
+        project::Location,
+        report::{Format, Reporter},
+    };
+
     let project = super::project()?;
     Location::hold(&project)?;
     if !jail::can_scope_signals() {

@@ -1,5 +1,10 @@
 //! `pipelinectl jail`: starting a command inside, and serving it until it ends.
 
+mod handler;
+mod keep_up;
+mod start;
+mod station;
+
 use std::{collections::HashSet, ffi::OsString, os::fd::AsFd};
 
 use nix::{
@@ -10,12 +15,12 @@ use nix::{
     unistd::Pid,
 };
 
-use super::{
-    Program, handler,
+use self::{
     keep_up::KeepUp,
     start::{cant_start, start},
     station::Station,
 };
+use super::Program;
 use crate::{
     error::Result,
     guard::perimeter::Perimeter,

@@ -13,8 +13,8 @@ use nix::{
     unistd::{Pid, dup2_stderr, dup2_stdin, dup2_stdout, setpgid},
 };
 
-use super::{Operation, Program, Request};
 use crate::{
+    broker::{Operation, Program, Request},
     jail::{self, Door, Service},
     paths,
     watchdog::{signals, system, wire},

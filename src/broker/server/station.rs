@@ -9,8 +9,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::client::by_short_path;
 use crate::{
+    broker::client::by_short_path,
     error::{Result, StateResult},
     git::Repository,
     jail::{Cover, Layout},
