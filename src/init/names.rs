@@ -5,12 +5,22 @@ use indexmap::IndexSet;
 use crate::text::is_among;
 
 const RISKY: &str = "deploy redeploy undeploy publish unpublish push destroy release upload";
+const RUNNERS: &str = "make npm pnpm yarn bun";
 const CREDENTIAL_WORDS: &str = "key keys pass pwd pat auth creds dsn";
 /// These count at the end of a word too, as in `PGPASSWORD`.
 const CREDENTIAL_ENDINGS: &str = "token secret password passwd passphrase credential apikey";
 
 pub(super) fn is_risky(name: &str) -> bool {
     words(name).iter().any(|word| is_among(RISKY, word))
+}
+
+/// Whether a recipe or a script hands such a name to another runner, as in `npm run deploy`.
+pub(super) fn calls_risky(script: &str) -> bool {
+    script.split(['\n', ';', '&', '|']).any(|command| {
+        let is_runner = |word: &str| is_among(RUNNERS, word.trim_start_matches(['@', '+', '-']));
+        let given = command.split_whitespace().skip_while(|word| !is_runner(word)).take_while(|word| *word != "--");
+        given.filter(|word| !word.starts_with('-') && !word.contains(['=', '/', '.'])).any(is_risky)
+    })
 }
 
 pub(super) fn is_credential(name: &str) -> bool {

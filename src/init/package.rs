@@ -10,7 +10,6 @@ use super::{
     draft::{Draft, Proposal},
     names, read,
 };
-use crate::text::is_among;
 use crate::{error::Result, text};
 
 const FILE_NAME: &str = "package.json";
@@ -55,7 +54,7 @@ impl Package {
             let task = Proposal {
                 asks: names::reach([name.clone()], |name| self.called_by(name))
                     .iter()
-                    .any(|name| names::is_risky(name)),
+                    .any(|name| names::is_risky(name) || self.script(name).is_some_and(names::calls_risky)),
                 pinned: Some("package"),
                 ..Proposal::new(&text::shorten(script, 80), text::command_line([manager, "run", name]))
             };
@@ -76,14 +75,22 @@ impl Package {
 
     fn is_hook(&self, name: &str) -> bool {
         let mut hooked = ["pre", "post"].iter().filter_map(|when| name.strip_prefix(when));
-        is_among(LIFECYCLE, name) || hooked.any(|other| self.scripts.contains_key(other))
+        text::is_among(LIFECYCLE, name) || hooked.any(|other| self.scripts.contains_key(other))
     }
 
-    /// Its hooks, and the scripts that its text names.
+    /// Its hooks, and the scripts that its text names, in full or as in `run-s deploy:*`.
     fn called_by(&self, name: &str) -> Vec<String> {
-        let words = self.script(name).unwrap_or_default().split(|c| !text::is_word_char(c));
-        let named = words.map(|word| word.trim_start_matches("npm:").to_owned());
+        let words = self.script(name).unwrap_or_default().split(|c| c != '*' && !text::is_word_char(c));
+        let named: Vec<_> = words.map(|word| word.trim_start_matches("npm:")).collect();
         let hooks = [format!("pre{name}"), format!("post{name}")];
-        named.chain(hooks).filter(|other| self.scripts.contains_key(other)).collect()
+        let is_named = |other: &str| {
+            named.iter().any(|word| match word.split_once('*') {
+                Some((start, end)) if word.contains(char::is_alphabetic) => {
+                    other.starts_with(start) && other.ends_with(end.trim_start_matches('*'))
+                }
+                _ => *word == other,
+            })
+        };
+        self.scripts.keys().filter(|other| hooks.contains(other) || is_named(other)).cloned().collect()
     }
 }

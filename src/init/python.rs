@@ -18,13 +18,16 @@ const PROJECT_FILES: [&str; 8] = [
     "tox.ini",
     "pytest.ini",
 ];
+const MOST_TEST_FILES: usize = 100;
 
 pub(super) fn propose(root: &Path, draft: &mut Draft) -> Result<()> {
     let has = |name: &str| root.join(name).exists();
     let Some(source) = PROJECT_FILES.into_iter().find(|name| has(name)) else { return Ok(()) };
     let texts: Vec<_> = PROJECT_FILES.iter().map(|name| read(root, name)).collect::<Result<_>>()?;
     let shows = |word: &str, files: &[&str]| {
-        texts.iter().flatten().any(|text| text.contains(word)) || files.iter().any(|name| has(name))
+        let has_word =
+            |text: &String| text.match_indices(word).any(|(at, _)| !text[..at].ends_with(char::is_alphanumeric));
+        texts.iter().flatten().any(has_word) || files.iter().any(|name| has(name))
     };
     let runner = if shows("[tool.uv", &["uv.lock"]) {
         "uv run "
@@ -34,12 +37,15 @@ pub(super) fn propose(root: &Path, draft: &mut Draft) -> Result<()> {
         draft.path = [".venv/bin", "venv/bin"].into_iter().find(|folder| has(folder));
         ""
     };
-    let test = if shows("pytest", &["pytest.ini", "conftest.py", "tests/conftest.py", ".venv/bin/pytest"]) {
+    let folder = ["tests", "test"].into_iter().find(|folder| root.join(folder).is_dir());
+    let pytest_signs = ["pytest.ini", "conftest.py", "tests/conftest.py", ".venv/bin/pytest"];
+    let test = if shows("pytest", &pytest_signs) || has_test_functions(root, folder) {
         Proposal::new("Run the tests, or the files named", format!("{runner}pytest \"$@\""))
             .taking(Argument::PytestPaths)
     } else {
         // Discovery enters only packages.
-        let start = if has("tests") && !has("tests/__init__.py") { " discover -s tests" } else { "" };
+        let plain_folder = folder.filter(|folder| !has(&format!("{folder}/__init__.py")));
+        let start = plain_folder.map(|folder| format!(" discover -s {folder}")).unwrap_or_default();
         Proposal::new("Run the tests", format!("{runner}python3 -m unittest{start}"))
     };
     draft.add(source, "test", test);
@@ -52,4 +58,13 @@ pub(super) fn propose(root: &Path, draft: &mut Draft) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// unittest would pass over them, and report success.
+fn has_test_functions(root: &Path, folder: Option<&str>) -> bool {
+    let base = glob::Pattern::escape(&root.to_string_lossy());
+    let places = [format!("{base}/*test*.py")].into_iter().chain(folder.map(|it| format!("{base}/{it}/**/*test*.py")));
+    let files = places.flat_map(|pattern| glob::glob(&pattern)).flatten().flatten().take(MOST_TEST_FILES);
+    let mut texts = files.filter_map(|file| read(root, file.to_str()?).ok().flatten());
+    texts.any(|text| text.lines().any(|line| line.trim_start_matches("async ").starts_with("def test_")))
 }

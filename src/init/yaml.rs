@@ -10,7 +10,7 @@ use super::{
 use crate::{
     error::Result,
     manifest::{FILE_NAME, Manifest},
-    text,
+    run, text,
 };
 
 const HEADER: &str = "\
@@ -21,10 +21,11 @@ const HEADER: &str = "\
 /// YAML readers take these for something other than text.
 const KEYWORDS: &str = "true false null yes no on off y n .inf .nan";
 
-/// The text, which is known to load.
-pub fn render(draft: &Draft) -> Result<String> {
-    let sections = [HEADER.into(), environment(draft), pins(draft), tasks(draft), guard(), gates(draft)];
-    let text = sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n");
+/// The text, which is known to load. A file that is to be included has no `guard` and no `gates`.
+pub fn render(draft: &Draft, is_root: bool) -> Result<String> {
+    let sections = [HEADER.into(), environment(draft), pins(draft), tasks(draft)];
+    let of_root = is_root.then(|| [guard(), gates(draft)]).into_iter().flatten();
+    let text = sections.into_iter().chain(of_root).filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n");
     load(&text).map(|_| text)
 }
 
@@ -40,6 +41,7 @@ pub(super) fn can_name_a_task(name: &str) -> bool {
 fn environment(draft: &Draft) -> String {
     let mut out = draft.path.map(|folder| format!("path: {}\n", list([folder]))).unwrap_or_default();
     let (credentials, others): (Vec<_>, Vec<_>) = draft.variables.iter().partition(|name| names::is_credential(name));
+    let (loaders, others): (Vec<_>, Vec<_>) = others.into_iter().partition(|name| run::loads_code(name));
     if !others.is_empty() {
         out += "# The recipes read these. Whoever sets one can put a command into a recipe, so keep only those you need.\n";
         let _ = writeln!(out, "pass_env: {}", list(others));
@@ -47,6 +49,10 @@ fn environment(draft: &Draft) -> String {
     if !credentials.is_empty() {
         out += "# These look like credentials. Give each only to the task that needs it:\n";
         let _ = writeln!(out, "#   pass_env: {}", list(credentials));
+    }
+    if !loaders.is_empty() {
+        out += "# These make a program load other code. Set them under `env`, or let the caller choose with:\n";
+        let _ = writeln!(out, "#   pass_env: {}", list(loaders));
     }
     out
 }

@@ -51,6 +51,10 @@ pub fn is_always_passed(name: &str) -> bool {
     text::is_among(BASE, name)
 }
 
+pub fn loads_code(name: &str) -> bool {
+    text::is_among(BY_EXACT_NAME, name)
+}
+
 impl Caller {
     pub fn capture() -> Self {
         let (base, others) = env::vars_os().partition(|(name, _)| is_always_passed(&name.to_string_lossy()));
@@ -59,9 +63,10 @@ impl Caller {
 
     fn passed(&self, manifest: &Manifest, task: &Task) -> impl Iterator<Item = (&OsString, &OsString)> {
         let asked: Vec<_> = manifest.pass_env.iter().chain(&task.pass_env).cloned().collect();
-        let is_risky = |name: &OsString| text::is_among(BY_EXACT_NAME, &name.to_string_lossy());
         self.others.iter().filter(move |(name, _)| {
-            asked.iter().any(|glob| glob.as_str() == *name || (matches(glob, name) && !is_risky(name)))
+            asked
+                .iter()
+                .any(|glob| glob.as_str() == *name || (matches(glob, name) && !loads_code(&name.to_string_lossy())))
         })
     }
 

@@ -14,7 +14,10 @@ mod step;
 
 use std::{collections::HashMap, ffi::OsString, time::Instant};
 
-pub use self::{authority::fingerprint, environment::is_always_passed};
+pub use self::{
+    authority::fingerprint,
+    environment::{is_always_passed, loads_code},
+};
 use self::{
     effects::Progress,
     environment::{Caller, Variables},

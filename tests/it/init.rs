@@ -40,6 +40,7 @@ fn each_form_of_help_is_read() {
         ("X := a:b ## No\nt: Y = 1\ndefine Z\nno: ## No\nendef\na:: ## One\n\t@echo no: ## No\na::\n", "a", "One"),
         ("ifeq ($(X),a:b)\na: ## One\nelse\nb\\:c: ## Two\nendif\n", "a|b:c", "One|Two"),
         ("\u{feff}a: \\\r\n b ## One\r\nb:\r\n", "a", "One"),
+        ("B := app\n.PHONY: $(B)\n$(B): ## One\nno: ; @echo \"a ## b\"\nc: ; @: ## Two\n", "app|c", "One|Two"),
         ("A = $(A) $(A) $(A)\nnull: $(A) null ## true\n007: ## 1.10\n", "null|007", "true|1.10"),
     ] {
         let (project, _) = adopted(&[("Makefile", makefile)]);
@@ -98,6 +99,34 @@ fn what_reaches_a_risky_target_asks() {
 }
 
 #[test]
+fn a_risky_name_is_seen_through_a_wildcard_and_another_runner() {
+    let package =
+        r#"{"scripts": {"deploy:eu": "x", "all": "run-s deploy:*", "live": "make destroy", "clean": "rm -r *"}}"#;
+    let makefile = "go: ## G\n\t@npm run deploy:eu\nbuild: ## B\n\tnpm run build -- --mode release\n";
+    let (project, _) = adopted(&[("package.json", package), ("Makefile", makefile)]);
+    assert_eq!(listed(&project, "name"), "go|build|deploy:eu|all|live|clean");
+    assert_eq!(listed(&project, "permission"), "ask|always|ask|ask|ask|always");
+}
+
+#[test]
+fn a_variable_that_loads_code_is_only_mentioned() {
+    let (project, _) = adopted(&[("Makefile", "a: ## A\n\t@echo [$(PYTHONPATH)] $(MODE)\n")]);
+    assert!(project.read("tasks.yaml").contains("#   pass_env: [PYTHONPATH]"));
+    project.command(PIPELINE).arg("a").envs([("PYTHONPATH", "x"), ("MODE", "m")]).run().ok().prints("[] m\n");
+}
+
+#[test]
+fn a_package_gets_a_file_that_can_be_included() {
+    let project = Project::new("tasks: {}");
+    project.write("web/Makefile", "test: ## T\n\t@basename $(CURDIR)\n");
+    project.sh("cd web && pipelinectl init").exits(64).says("`include`");
+    project.sh("cd web && pipelinectl init --dry-run > tasks.yaml").ok();
+    project.write("tasks.yaml", "include: {web: web}").ctl(&["seal", "--yes"]).ok();
+    project.pipeline(&["web:test"]).ok().prints("web\n");
+    project.write("web/Makefile", "test:\n").pipeline(&["web:test"]).exits(77);
+}
+
+#[test]
 fn variables_from_outside_are_proposed() {
     let makefile = "OWN = $(INNER)\nNOW := 1\nTAG ?= dev\nexport MODE ?= a\na: ## A\n\
         \t@echo $(OWN) $(NOW) ${TAG} $$REGION $${API_TOKEN}$(foreach f,,$(f))\n\
@@ -122,13 +151,13 @@ fn the_base_environment_is_not_proposed() {
 
 #[test]
 fn included_files_are_read_and_pinned() {
-    let makefile = "include mk/*.mk\n-include tasks.mk .env ../x.mk $(X)\na/b $(BIN): ## No\n";
+    let makefile = "include mk/*.mk\n-include local.mk tasks.mk .env ../x.mk $(X) *.d\na/b $(BIN): ## No\n";
     let generated = "# Written by `pipelinectl export make`\nown: ## Own\n";
-    for changed in ["Makefile", "mk/[a].mk", "GNUmakefile"] {
+    for changed in ["Makefile", "mk/[a].mk", "GNUmakefile", "mk/new.mk", "local.mk", "tasks.mk"] {
         let (project, report) =
             adopted(&[("Makefile", makefile), ("mk/[a].mk", "a: ## A\n"), ("tasks.mk", generated), (".env", "A=1\n")]);
         assert_eq!(report["tasks"], json!(["a"]));
-        assert_eq!(column(&report["skipped"], "name"), "a/b|$(BIN)|.env|../x.mk|$(X)");
+        assert_eq!(column(&report["skipped"], "name"), "a/b|$(BIN)|.env|../x.mk|$(X)|*.d");
         project.ctl(&["seal", "--yes"]).ok();
         project.pipeline(&["a"]).ok();
         project.write(changed, "a:\n").pipeline(&["a"]).exits(77).says("pinned");
@@ -160,6 +189,8 @@ fn other_projects_get_their_usual_tasks() {
         (&[tools, ("uv.lock", "")], "test|lint|format", "run: uv run pytest \"$@\""),
         (&[tools, ("poetry.lock", "")], "test|lint|format", "task: lint $file"),
         (&[("setup.py", ""), (".venv/bin/python", "")], "test", "path: [.venv/bin]"),
+        (&[("pyproject.toml", "name = 'truffle'"), ("test/test_a.py", "")], "test", "unittest discover -s test\n"),
+        (&[("setup.py", ""), ("tests/unit/test_a.py", "def test_a(): pass")], "test", "run: pytest"),
         (&[("requirements.txt", "")], "test", "finish: {tasks: [test]}"),
         (&[("package.json", "{"), ("Makefile", "")], "hello", "secrets: [.env"),
     ] {

@@ -29,11 +29,13 @@ pub struct Args {
 
 pub fn run(args: &Args, options: Options) -> Result<u8> {
     let root = project::current_dir()?;
-    if let Some(project) = Location::find(&root).filter(|_| !args.dry_run) {
+    let project = Location::find(&root);
+    if let Some(project) = project.as_ref().filter(|_| !args.dry_run) {
         return Err(already_a_project(&project.root, &root));
     }
     let draft = init::propose(&root)?;
-    let (path, text) = (root.join(FILE_NAME), init::render(&draft)?);
+    let (path, text) =
+        (root.join(FILE_NAME), init::render(&draft, project.is_none_or(|project| project.root == root))?);
     if !args.dry_run {
         create(&path, &text)?;
     } else if !options.json {
@@ -54,12 +56,18 @@ pub fn run(args: &Args, options: Options) -> Result<u8> {
 
 fn already_a_project(root: &Path, here: &Path) -> Error {
     let file = root.join(FILE_NAME);
-    let message = if root == here {
-        format!("this project already has {}, and `init` never replaces it", file.display())
+    let (message, next) = if root == here {
+        (
+            format!("this project already has {}, and `init` never replaces it", file.display()),
+            "edit that file; `pipelinectl init --dry-run` prints tasks to copy into it",
+        )
     } else {
-        format!("a {FILE_NAME} here would be ignored: this folder belongs to {}", file.display())
+        (
+            format!("a {FILE_NAME} here would be ignored: this folder belongs to {}", file.display()),
+            "save what `pipelinectl init --dry-run` prints as tasks.yaml here, and list this folder under `include` there",
+        )
     };
-    Error::new(Outcome::Usage, message, "edit that file; `pipelinectl init --dry-run` prints tasks to copy into it")
+    Error::new(Outcome::Usage, message, next)
 }
 
 fn create(path: &Path, text: &str) -> Result<()> {

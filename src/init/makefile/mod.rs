@@ -44,7 +44,9 @@ pub(super) fn import(root: &Path, draft: &mut Draft) -> Result<()> {
     draft.variables.extend(makefile.variables.read_from_environment(texts));
     // A file added under an earlier name would take this one's place.
     let files = makefile.files.iter().map(String::as_str).chain(FILE_NAMES[..rank].iter().copied());
-    draft.pins.insert(source, files.map(pin).collect());
+    let included = makefile.included.iter().map(|pattern| pin(pattern, "\\ "));
+    let pins: IndexSet<_> = files.map(|file| pin(file, "\\*?[ ")).chain(included).collect();
+    draft.pins.insert(source, pins.into_iter().collect());
     Ok(())
 }
 
@@ -103,7 +105,9 @@ impl Makefile {
         let is_command = |other: &&String| {
             *other == name || !looks_like_a_file(other) || self.targets.get(*other).is_some_and(|it| it.is_phony)
         };
-        self.reach(spelt.chain([name])).iter().filter(is_command).any(|other| names::is_risky(other))
+        let reached = self.reach(spelt.chain([name]));
+        reached.iter().filter(is_command).any(|other| names::is_risky(other))
+            || reached.iter().filter_map(|other| self.targets.get(other)).any(|it| names::calls_risky(&it.recipe))
     }
 
     fn reach<'a>(&self, start: impl IntoIterator<Item = &'a str>) -> IndexSet<String> {
@@ -145,8 +149,8 @@ fn looks_like_a_file(name: &str) -> bool {
     name.contains(['.', '/', '$']) || name == "%"
 }
 
-/// One file, in gitignore syntax.
-fn pin(file: &str) -> String {
-    let escape = |c: char| if "\\*?[ ".contains(c) { format!("\\{c}") } else { c.into() };
+/// In gitignore syntax, where the characters in `literal` mean themselves.
+fn pin(file: &str, literal: &str) -> String {
+    let escape = |c: char| if literal.contains(c) { format!("\\{c}") } else { c.into() };
     format!("/{}", file.chars().map(escape).collect::<String>())
 }

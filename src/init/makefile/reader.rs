@@ -20,6 +20,8 @@ use crate::{
 pub(super) struct Makefile {
     /// Relative to the project root.
     pub files: IndexSet<String>,
+    /// What `include` lines name, wildcards and all: a file that appears there later is read by make too.
+    pub included: IndexSet<String>,
     /// Includes that were not followed.
     pub unread: IndexSet<String>,
     pub targets: IndexMap<String, Target>,
@@ -91,7 +93,11 @@ impl Makefile {
     fn include(&mut self, root: &Path, files: &str) -> Result<()> {
         let secrets = PathList::of(SECRETS);
         for word in self.variables.expand(files) {
-            let Some(name) = inside(root, &root.join(&word)).filter(|name| !name.contains('$')) else {
+            // A compiler writes the `.d` files.
+            let is_computed =
+                |name: &str| name.contains('$') || Path::new(name).extension().is_some_and(|end| end == "d");
+            let can_pin = |name: &String| !is_computed(name) && !secrets.has(name.as_ref(), false);
+            let Some(name) = inside(root, &root.join(&word)).filter(can_pin) else {
                 self.unread.insert(word);
                 continue;
             };
@@ -102,6 +108,7 @@ impl Makefile {
                     None => drop(self.unread.insert(word.clone())),
                 }
             }
+            self.included.extend((!name.is_empty() && !self.unread.contains(&word)).then_some(name));
         }
         Ok(())
     }
@@ -125,7 +132,7 @@ impl Makefile {
         if rule.targets.trim() == ".PHONY" {
             return self.phony(&rule, above);
         }
-        for name in syntax::words(&rule.targets) {
+        for name in self.variables.expand(&rule.targets) {
             let target = self.targets.entry(name).or_default();
             target.describe(Help::beside(&rule.comment, false));
             target.describe(Help::above(above));

@@ -125,6 +125,8 @@ fn rule(code: &str, comment: &str) -> Option<Rule> {
     let assignment = assignment(rest);
     let rest = if assignment.is_some() { "" } else { rest };
     let (rest, recipe) = split(rest, &[';']).map_or((rest, None), |(rest, recipe)| (rest, Some(recipe.into())));
+    let is_in_quotes = recipe.as_ref().is_some_and(|recipe: &String| recipe.matches('"').count() % 2 == 1);
+    let comment = if is_in_quotes { "" } else { comment };
     // A static pattern rule has a second colon.
     let prerequisites = split(rest, &[':']).map_or(rest, |(_, prerequisites)| prerequisites).replace('|', " ");
     let targets = targets.trim_end_matches('&').into();
