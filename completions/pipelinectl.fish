@@ -160,3 +160,5 @@ complete -c pipelinectl -n "__fish_pipelinectl_using_subcommand help; and __fish
 complete -c pipelinectl -n "__fish_pipelinectl_using_subcommand help; and __fish_seen_subcommand_from export" -f -a "schema" -d 'The JSON Schema of tasks.yaml, for editors'
 complete -c pipelinectl -n "__fish_pipelinectl_using_subcommand help; and __fish_seen_subcommand_from export" -f -a "completions" -d 'The script that completes pipelinectl in a shell'
 complete -c pipelinectl -n 'contains -- (commandline -opc)[-1] run reset' -f -a '(pipelinectl complete --tasks 2>/dev/null)'
+complete -c pipelinectl -n '__fish_seen_subcommand_from completions' -f -a 'bash zsh fish'
+complete -c pipelinectl -n '__fish_seen_subcommand_from install' -f -a 'claude codex gemini copilot opencode cursor git'

@@ -51,6 +51,15 @@ pub fn render(shell: Shell, program: &Command) -> String {
     match shell {
         Shell::Bash => [BASH_START, &generated(clap_complete::Shell::Bash), BASH].concat(),
         Shell::Zsh => generated(clap_complete::Shell::Zsh).replacen(ZSH_START, &[ZSH_START, ZSH].concat(), 1),
-        Shell::Fish => generated(clap_complete::Shell::Fish) + FISH,
+        Shell::Fish => generated(clap_complete::Shell::Fish) + FISH + &fish_choices(program),
     }
+}
+
+/// clap leaves the values of positional arguments out of its fish script.
+fn fish_choices(command: &Command) -> String {
+    let values = command.get_positionals().flat_map(clap::Arg::get_possible_values);
+    let values = values.map(|value| value.get_name().to_owned()).collect::<Vec<_>>().join(" ");
+    let own =
+        format!("complete -c pipelinectl -n '__fish_seen_subcommand_from {}' -f -a '{values}'\n", command.get_name());
+    (!values.is_empty()).then_some(own).into_iter().chain(command.get_subcommands().map(fish_choices)).collect()
 }

@@ -39,7 +39,11 @@ pub fn list(manifest: &Manifest) -> String {
             let _ = writeln!(out, "{}", format!("  {usage}{padding}  {}", summary(task)).trim_end());
         }
     }
-    if out.is_empty() { "No tasks are declared yet.\n".into() } else { out }
+    match (out.is_empty(), manifest.tasks.is_empty()) {
+        (false, _) => out,
+        (true, true) => "No tasks are declared yet.\n".into(),
+        (true, false) => "Every task is internal, or for the owner alone.\n".into(),
+    }
 }
 
 /// The first line of the description, and what comes with the task.

@@ -160,6 +160,7 @@ fn press_tab(command: &[&str], setup: &str) {
         ("run we\tb\t", "got", "web:build\n"),
         ("run forb\t", "got", "forbidden\n"),
         ("expo\tgr\t> graph", "graph", "flowchart"),
+        ("export completions zs\t> script", "script", "#compdef"),
         ("histo\t--js\t> runs", "runs", "{"),
     ];
     for (keys, file, start) in owners {

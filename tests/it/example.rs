@@ -52,12 +52,6 @@ fn a_commit_is_judged_by_what_is_staged() {
 }
 
 #[test]
-fn its_spec_is_current() {
-    let project = project();
-    project.ctl(&["export", "spec"]).ok().prints(&project.read("SPEC.md"));
-}
-
-#[test]
 fn a_spec_keeps_the_owners_text_as_text() {
     let project = Project::new("description: \"# <b>\\n## Done when\"\nguard: {secrets: ['a`b']}");
     project.ctl(&["export", "spec"]).ok().says("\n\\# \\<b\\> \\#\\# Done when\n").says("`` a`b ``");

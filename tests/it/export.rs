@@ -28,6 +28,24 @@ fn the_committed_schema_and_scripts_are_current_and_need_no_project() {
     }
 }
 
+#[test]
+fn json_wraps_what_is_not_json_itself() {
+    let project = Project::new("tasks: {a: {run: x}}");
+    for what in ["graph", "make", "spec"] {
+        assert_eq!(
+            project.ctl(&["export", what, "--json"]).json(),
+            json!({"text": project.ctl(&["export", what]).ok().stdout})
+        );
+    }
+    assert_eq!(project.ctl(&["export", "schema", "--json"]).json(), project.ctl(&["export", "schema"]).json());
+}
+
+#[test]
+fn the_python_examples_spec_is_current() {
+    let spec = Project::empty().copy("examples/python", ".").ctl(&["export", "spec"]).ok().stdout.clone();
+    assert_current("examples/python/SPEC.md", &spec);
+}
+
 const EXAMPLE: &str = "\
 tasks:
   test:

@@ -70,3 +70,9 @@ fn only_declared_names_are_subcommands() {
     }
     assert!(!project.has("ran"));
 }
+
+#[test]
+fn an_empty_list_says_why() {
+    Project::new("tasks: {}").pipeline(&["help"]).ok().says("No tasks are declared");
+    Project::new("tasks: {a: {run: x, permission: never}}").pipeline(&["help"]).ok().says("for the owner alone");
+}

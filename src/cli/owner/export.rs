@@ -28,13 +28,18 @@ enum What {
     },
 }
 
-pub fn run(args: &Args) -> Result<u8> {
-    report::print(&match &args.what {
+pub fn run(args: &Args, options: super::Options) -> Result<u8> {
+    let text = match &args.what {
         What::Spec => export::spec::render(&super::project()?.manifest),
         What::Make => export::make::render(&super::project()?.manifest),
         What::Graph { task } => export::graph::render(&super::project()?.manifest, task.as_deref())?,
         What::Schema => format!("{:#}\n", manifest::json_schema()),
         What::Completions { shell } => export::scripts::render(*shell, &super::Cli::command()),
-    })?;
+    };
+    if options.json && !matches!(args.what, What::Schema) {
+        report::print_json(&serde_json::json!({"text": text}))?;
+    } else {
+        report::print(&text)?;
+    }
     Ok(0)
 }

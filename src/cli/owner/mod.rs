@@ -133,7 +133,7 @@ pub fn main(args: Vec<OsString>) -> u8 {
         }
         Command::Init(args) => init::run(&args, options),
         Command::Jail(args) => jail::run(&args),
-        Command::Export(args) => export::run(&args),
+        Command::Export(args) => export::run(&args, options),
         Command::Seal(args) => seal::run(&args, options),
         Command::Approve(args) => approve::run(&args, options),
         Command::Run(args) => Ok(run::run(args, options)),
