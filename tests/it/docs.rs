@@ -1,15 +1,38 @@
-//! Every YAML example in the documentation is a valid `tasks.yaml`.
+//! Every YAML example in the documentation is a valid `tasks.yaml`, and every link leads somewhere.
 
-use std::fs;
+use std::{fs, path::PathBuf};
 
 use crate::support::{Project, repository};
 
+fn pages() -> impl Iterator<Item = PathBuf> {
+    let root = glob::Pattern::escape(repository("").to_str().unwrap());
+    let pages = ["*.md", "docs/**/*.md"].map(|pattern| glob::glob(&format!("{root}{pattern}")).unwrap());
+    pages.into_iter().flatten().map(Result::unwrap)
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    let link = regex::Regex::new(r"\]\(([\w./-]*)(?:#([\w-]+))?\)").unwrap();
+    let anchor = |heading: &str| {
+        let kept = heading.replace(|c: char| !c.is_alphanumeric() && !" -_".contains(c), "");
+        kept.trim().to_lowercase().replace(' ', "-")
+    };
+    for page in pages() {
+        for found in link.captures_iter(&fs::read_to_string(&page).unwrap()) {
+            let target = if found[1].is_empty() { page.clone() } else { page.parent().unwrap().join(&found[1]) };
+            let has_heading = |wanted: regex::Match| {
+                let text = fs::read_to_string(&target).unwrap();
+                text.lines().any(|line| line.starts_with('#') && anchor(line) == wanted.as_str())
+            };
+            assert!(target.exists() && found.get(2).is_none_or(has_heading), "{}: {}", page.display(), &found[0]);
+        }
+    }
+}
+
 #[test]
 fn every_example_loads() {
-    let root = glob::Pattern::escape(repository("").to_str().unwrap());
-    let pages = ["README.md", "docs/**/*.md"].map(|pattern| glob::glob(&format!("{root}{pattern}")).unwrap());
     let mut examples = 0;
-    for page in pages.into_iter().flatten().map(Result::unwrap) {
+    for page in pages() {
         for rest in fs::read_to_string(&page).unwrap().split("```yaml\n").skip(1) {
             let (example, _) = rest.split_once("```").unwrap();
             let output = Project::new(example).pipeline(&["help"]);
